@@ -1,0 +1,24 @@
+"""Names for the array types that the package passes around."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+# Loose dtypes: OpenCV's and numpy's stubs widen them at almost every call.
+Pixels = np.ndarray[Any, Any]
+"""uint8 BGR, [height, width, 3]."""
+Array = np.ndarray[Any, Any]
+Size = tuple[int, int]
+"""(width, height), in OpenCV's order."""
+
+Image = Any
+"""uint8 BGR, [height, width, 3]: a numpy array from a host frame, a torch tensor from a device frame."""
+
+GREY = 114
+"""The shade of whatever lies outside a frame."""
+
+
+def on_host(image: Image) -> Pixels:
+    return image if isinstance(image, np.ndarray) else image.cpu().numpy()

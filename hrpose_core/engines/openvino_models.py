@@ -1,0 +1,77 @@
+"""Brings torch modules and model files into OpenVINO, as models that take one uint8 BGR image."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import sys
+import warnings
+from pathlib import Path
+
+from hrpose_core.arrays import Size
+from hrpose_core.engines.protocols import GraphFile, TorchGraph
+from hrpose_core.errors import WeightsError
+from hrpose_core.weights.locations import cache_folder
+
+# Importing openvino starts its usage reporting, unless that package looks absent.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+import openvino as ov  # noqa: E402
+
+_NETWORK_SOURCES = sorted((Path(__file__).parents[1] / "networks").glob("*.py"))
+
+core = ov.Core()
+
+
+def read_file(path: Path) -> ov.Model:
+    try:
+        return core.read_model(path)
+    except RuntimeError as error:
+        raise WeightsError(f"{path} is damaged, or not an ONNX or OpenVINO model that this runtime reads") from error
+
+
+def from_file(graph: GraphFile, size: Size | None) -> ov.Model:
+    model = read_file(graph.path)
+    width, height = size or (-1, -1)
+    model.reshape([1, 3, height, width])
+    steps = ov.preprocess.PrePostProcessor(model)
+    image = steps.input()
+    image.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+    image.model().set_layout(ov.Layout("NCHW"))
+    if graph.rgb:
+        image.preprocess().reverse_channels()
+    if graph != GraphFile(graph.path, graph.rgb):
+        image.preprocess().convert_element_type(ov.Type.f32).mean(list(graph.mean)).scale(list(graph.spread))
+    for output in range(len(model.outputs)):
+        steps.output(output).tensor().set_element_type(ov.Type.f32)
+    return steps.build()
+
+
+def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
+    """Tracing takes ten seconds, so the result is cached under a hash of all that it depends on."""
+    key = hashlib.sha256(f"{ov.__version__} {size} {int8}".encode())
+    for path in (graph.weights, *_NETWORK_SOURCES):
+        key.update(path.read_bytes())
+    cached = cache_folder() / "graphs" / f"{graph.weights.stem}-{key.hexdigest()[:16]}.xml"
+    with contextlib.suppress(RuntimeError):
+        return core.read_model(cached)
+    model = _trace(graph, size, int8)
+    with contextlib.suppress(OSError, RuntimeError):  # a robot's disk may be read-only
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        draft = cached.with_stem(f"draft-{os.getpid()}")
+        ov.save_model(model, draft, compress_to_fp16=False)
+        for suffix in (".bin", ".xml"):
+            draft.with_suffix(suffix).replace(cached.with_suffix(suffix))
+    return model
+
+
+def _trace(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
+    import torch
+
+    width, height = size or (64, 64)
+    example = torch.zeros(1, height, width, 3, dtype=torch.uint8)
+    module = graph.build(int8)
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # the tracer's, about shapes that are meant to be constant
+        traced = torch.jit.trace(module, example, check_trace=False)
+        return ov.convert_model(traced, example_input=example, input=list(example.shape) if size else [1, -1, -1, 3])

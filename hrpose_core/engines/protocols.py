@@ -1,0 +1,42 @@
+"""What an engine takes and gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from hrpose_core.arrays import Array, Image
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Outputs = tuple[Array, ...]
+"""A network's answers for one image, without a batch axis."""
+
+
+class Engine(Protocol):
+    description: str
+    """The runtime, device and precision really in use."""
+
+    def __call__(self, images: Sequence[Image]) -> list[Outputs]: ...
+
+
+@dataclass(frozen=True)
+class TorchGraph:
+    """A torch module that takes uint8 BGR, [images, height, width, 3]. It is built only if it is needed."""
+
+    weights: Path
+    build: Callable[[bool], nn.Module]
+    """Given whether the engine can make use of int8 marks."""
+
+
+@dataclass(frozen=True)
+class GraphFile:
+    """An ONNX or OpenVINO file that takes (image - mean) / spread, [1, 3, height, width]."""
+
+    path: Path
+    rgb: bool = False
+    mean: tuple[float, float, float] = (0, 0, 0)
+    spread: tuple[float, float, float] = (1, 1, 1)

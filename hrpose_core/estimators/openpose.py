@@ -1,0 +1,116 @@
+"""Lightweight OpenPose twice: on the shrunken frame to choose regions, then on each region."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Array, Image, Size, on_host
+from hrpose_core.engines import open_engine, uses_torch
+from hrpose_core.engines.protocols import Engine, GraphFile, TorchGraph
+from hrpose_core.errors import WeightsError, first_line
+from hrpose_core.estimators import part_affinity
+from hrpose_core.estimators.protocols import Glance
+from hrpose_core.frame import Frame
+from hrpose_core.geometry import Crop
+from hrpose_core.results import Poses, Regions
+from hrpose_core.selection.clusters import cluster_regions
+from hrpose_core.selection.single import activity, at_height, single_region
+from hrpose_core.settings import Settings
+from hrpose_core.weights.locations import openpose_weights
+
+if TYPE_CHECKING:
+    from torch import nn
+
+STRIDE = 8
+LEAST_JOINTS = 3
+LEAST_SKETCH_JOINTS = 2
+LEAST_CONTRAST = 8
+_MAP_COUNTS = [len(part_affinity.JOINTS) + 1, 2 * len(part_affinity.LIMBS)]
+
+
+class _Maps(NamedTuple):
+    joints: Array
+    affinities: Array
+
+
+class OpenPose:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        path = openpose_weights(settings.weights)
+        graph = _graph(path, settings)
+        try:
+            # The glance has an engine to itself, which stays tuned to the camera's shape.
+            self._glancer, self._reader = open_engine(graph, settings), open_engine(graph, settings)
+            (example,) = self._reader([np.zeros((64, 64, 3), np.uint8)])
+        except RuntimeError as error:
+            raise WeightsError(f"{path} does not run as Lightweight OpenPose ({first_line(error)})") from error
+        if sorted(map(len, example)) != _MAP_COUNTS:
+            raise WeightsError(f"{path} is not Lightweight OpenPose; for a top-down model, use estimator onnx")
+        self.device, self.description = settings.device, f"openpose on {self._reader.description}"
+
+    def glance(self, frame: Frame) -> Glance:
+        settings, everything = self._settings, geometry.whole(frame.size)
+        size = at_height(everything, settings.glance_size or frame.size[1], STRIDE)
+        if settings.regions == "multi":
+            size = geometry.scaled(frame.size, settings.glance_scale(frame.size), STRIDE)
+        (maps,) = _run(self._glancer, [frame.shrink(size)])
+        heatmap = activity(maps.joints, settings.heat_threshold)
+        if settings.regions == "single":
+            return Glance(heatmap, single_region(heatmap, frame.size, settings.read_size, STRIDE))
+        if settings.regions == "none":
+            poses = _decode(maps, Crop(everything, size), LEAST_JOINTS)
+            return Glance(heatmap, Regions(everything[None], np.ones(1), [size]), poses)
+        sketches = _decode(maps, Crop(everything, size), LEAST_SKETCH_JOINTS)
+        return Glance(
+            heatmap, cluster_regions(heatmap, sketches, frame.size, settings.person_size, settings.pixel_budget)
+        )
+
+    def read(self, frame: Frame, regions: Regions) -> Poses:
+        crops = [_undistorted(box, size) for box, size in zip(regions.boxes, regions.sizes, strict=True)]
+        answers = _run(self._reader, frame.crop(crops))
+        return Poses.join([_decode(maps, crop, LEAST_JOINTS) for maps, crop in zip(answers, crops, strict=True)])
+
+
+def _undistorted(box: Array, size: Size) -> Crop:
+    """`size` was rounded: take in more of the frame rather than stretch people."""
+    step = (geometry.extents(box) / size).max()
+    return Crop(geometry.box_at(geometry.middles(box), step * np.array(size)), size)
+
+
+def _run(engine: Engine, images: list[Image]) -> list[_Maps]:
+    answers = (sorted(outputs, key=len) for outputs in engine(images))
+    return [
+        _Maps(heat[:-1] * _has_detail(image), fields) for image, (heat, fields) in zip(images, answers, strict=True)
+    ]
+
+
+def _has_detail(image: Image) -> Array:
+    """Which cells have any contrast nearby. The network, in int8 above all, imagines joints in a blank sky or wall."""
+    sparse = on_host(image[::4, ::4])
+    contrast = cv2.morphologyEx(sparse, cv2.MORPH_GRADIENT, np.ones((8, 8), np.uint8))
+    return contrast[1::2, 1::2].max(2) >= LEAST_CONTRAST
+
+
+def _decode(maps: _Maps, crop: Crop, least_joints: int) -> Poses:
+    poses = part_affinity.decode(maps.joints, maps.affinities, least_joints)
+    cells = Crop(crop.box, (maps.joints.shape[2], maps.joints.shape[1]))
+    return Poses(np.dstack((cells.to_frame(poses.xy), poses.joints[..., 2])), poses.scores)
+
+
+def _graph(path: Path, settings: Settings) -> TorchGraph | GraphFile:
+    if path.suffix == ".xml" and not uses_torch(settings) and settings.precision == "auto":
+        return GraphFile(path)  # as it is, with Intel's int8 calibration
+    if path.suffix not in (".xml", ".pth", ".pt", ".tar"):
+        raise WeightsError(f"{path} is neither Intel's .xml nor upstream's .pth for Lightweight OpenPose")
+
+    def build(_int8: bool) -> nn.Module:
+        from hrpose_core.networks.openpose_weights import load_openpose
+
+        return load_openpose(path)
+
+    return TorchGraph(path, build)

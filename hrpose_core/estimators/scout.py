@@ -1,0 +1,49 @@
+"""The glance of the top-down estimators: the scout, at a few sizes."""
+
+from __future__ import annotations
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Size
+from hrpose_core.engines import open_engine
+from hrpose_core.engines.protocols import Engine
+from hrpose_core.estimators.own_graphs import own_graph
+from hrpose_core.estimators.protocols import Glance
+from hrpose_core.frame import Frame
+from hrpose_core.networks.architectures import SIZE_GRAIN, ScoutArchitecture
+from hrpose_core.selection.people import candidates, one_box_a_person
+from hrpose_core.settings import Settings
+from hrpose_core.weights.header import read_architecture
+from hrpose_core.weights.locations import own_weights
+
+TALLEST = 256
+"""The tallest person, in glance pixels, that the scout finds well."""
+LEVEL_RATIO = 2.5
+LEVELS = 4
+
+
+class ScoutGlance:
+    """Each size of glance finds the people who are too large for the one before, at a sixth of its cost."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        path = own_weights("scout", settings.scout_weights)
+        read_architecture(path, ScoutArchitecture)
+        # An engine a size: each then sees one shape for a camera's whole stream, which is faster.
+        self._engines: list[Engine] = [open_engine(own_graph(path, ScoutArchitecture), settings) for _ in range(LEVELS)]
+        self.description = self._engines[0].description
+
+    def __call__(self, frame: Frame) -> Glance:
+        found, heatmaps = [], []
+        sizes = self._sizes(frame.size)
+        for size, engine in zip(sizes, self._engines, strict=False):
+            ((scores, reach),) = engine([frame.shrink(size)])
+            people = candidates(scores, reach, size, frame.size, self._settings.box_threshold)
+            found.append(people)
+            heatmaps.append(scores)
+        return Glance(heatmaps[0], one_box_a_person(found, self._settings.max_people))
+
+    def _sizes(self, frame: Size) -> list[Size]:
+        scales = [min(self._settings.glance_scale(frame), 1)]
+        while len(scales) < LEVELS and scales[-1] * frame[1] > 1.25 * TALLEST:
+            scales.append(scales[-1] / LEVEL_RATIO)
+        return [geometry.scaled(frame, scale, SIZE_GRAIN) for scale in scales]

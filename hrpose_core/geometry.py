@@ -1,0 +1,106 @@
+"""Image geometry, and its one convention.
+
+A point puts pixel p's centre at p, as OpenCV and CameraInfo do. A box is (x0, y0, x1, y1) and
+covers the pixels from x0 up to but not including x1, as a slice does.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hrpose_core.arrays import Array, Size
+
+PERSON_MARGIN = 1.25
+"""How much larger than a person's box their crop is; nearly all top-down models are trained with this."""
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A box of a frame, resampled to `size`. The box may reach outside the frame."""
+
+    box: Array
+    size: Size
+    mirrored: bool = False
+
+    @classmethod
+    def around(cls, person: Array, size: Size) -> Crop:
+        """The smallest undistorted crop that holds a person's box with the usual margin."""
+        step = PERSON_MARGIN * max((extents(person) / size).max(), 1e-3)
+        return cls(box_at(middles(person), step * np.array(size)), size)
+
+    def mirror(self) -> Crop:
+        return replace(self, mirrored=not self.mirrored)
+
+    @property
+    def step(self) -> Array:
+        """Frame pixels per crop pixel, along x and y."""
+        return extents(self.box) / self.size
+
+    @property
+    def affine(self) -> Array:
+        """The 2 x 3 matrix that takes a point of the crop to the frame."""
+        step = self.step * (-1 if self.mirrored else 1, 1)
+        corner = np.array((self.box[2 if self.mirrored else 0], self.box[1]))
+        return np.column_stack((np.diag(step), corner + step / 2 - 0.5))
+
+    def to_frame(self, points: Array) -> Array:
+        affine = self.affine
+        return points * affine.diagonal() + affine[:, 2]
+
+
+def whole(size: Size) -> Array:
+    return np.array((0, 0, *size), float)
+
+
+def extents(boxes: Array) -> Array:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def middles(boxes: Array) -> Array:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def areas(boxes: Array) -> Array:
+    return extents(boxes).clip(0).prod(-1)
+
+
+def box_at(middle: Array, extent: Array) -> Array:
+    return np.concatenate((middle - extent / 2, middle + extent / 2), -1)
+
+
+def clip(boxes: Array, size: Size) -> Array:
+    return boxes.clip(0, (*size, *size))
+
+
+def rescale(boxes: Array, source: Size, target: Size) -> Array:
+    """Boxes of an image of size `source`, in the same image at size `target`."""
+    return boxes * np.tile(np.divide(target, source), 2)
+
+
+def hull(boxes: Array) -> Array:
+    return np.concatenate((boxes[:, :2].min(0), boxes[:, 2:].max(0)))
+
+
+def bounds(points: Array, chosen: Array) -> Array:
+    """The box around the chosen points [..., n, 2]; around all of them where none is chosen."""
+    chosen = (chosen | ~chosen.any(-1, keepdims=True))[..., None]
+    return np.concatenate((np.where(chosen, points, np.inf).min(-2), np.where(chosen, points, -np.inf).max(-2) + 1), -1)
+
+
+def intersections(a: Array, b: Array) -> Array:
+    """The area that each box of `a` shares with each of `b`."""
+    return (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(-1)
+
+
+def overlaps(a: Array, b: Array) -> Array:
+    """Intersection over union of each box of `a` with each of `b`."""
+    shared = intersections(a, b)
+    return shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
+
+
+def scaled(size: Size, scale: float, grain: int) -> Size:
+    """`size` times `scale`, rounded to the multiples of `grain` that a network needs."""
+    width, height = (max(round(side * scale / grain), 1) * grain for side in size)
+    return width, height

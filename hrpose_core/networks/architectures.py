@@ -1,0 +1,47 @@
+"""What a weights file says about its network. Needs no torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from hrpose_core.errors import SettingsError
+from hrpose_core.schema import Checked, setting
+from hrpose_core.skeleton import SKELETONS
+
+SIZE_GRAIN = 32
+"""Both networks halve their input five times."""
+
+SCOUT_STRIDE = 4
+
+
+@dataclass(frozen=True)
+class MPPoseArchitecture(Checked):
+    network: ClassVar[str] = "mppose"
+
+    channels: int = setting(48, "Channels of the finest branch, a multiple of 8; each lower branch doubles.", (8, 128))
+    height: int = setting(256, "Height of a crop, a multiple of 32.", (64, 512))
+    width: int = setting(192, "Width of a crop, a multiple of 32.", (64, 512))
+    skeleton: str = setting("coco", "The joints to find.", choices=tuple(SKELETONS))
+    expansion: int = setting(5, "How much a CEAM block widens its worked half; 1 is no expansion.", (1, 8))
+    attention: bool = setting(True, "Channel attention in the CEAM blocks.")
+    worked_branches: int = setting(1, "How many of a stage's lowest branches have CEAM blocks.", (1, 4))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A worked branch is halved once by its stage and three more times by a module's shuffles.
+        grains = {"channels": 8 if self.worked_branches == 1 else 16, "height": SIZE_GRAIN, "width": SIZE_GRAIN}
+        for name, grain in grains.items():
+            if getattr(self, name) % grain:
+                raise SettingsError(f"{name} must be a multiple of {grain}, not {getattr(self, name)}")
+
+
+@dataclass(frozen=True)
+class ScoutArchitecture(Checked):
+    """The scout has one shape, and takes any size of image."""
+
+    network: ClassVar[str] = "scout"
+
+
+Architecture = MPPoseArchitecture | ScoutArchitecture
+ARCHITECTURES: dict[str, type[Architecture]] = {"mppose": MPPoseArchitecture, "scout": ScoutArchitecture}

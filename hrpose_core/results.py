@@ -1,0 +1,81 @@
+"""What the pipeline finds. Coordinates are pixels of the input frame; see `geometry` for the convention."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Array, Size
+from hrpose_core.skeleton import COCO
+
+
+@dataclass(frozen=True)
+class Poses:
+    joints: Array = field(default_factory=lambda: np.zeros((0, len(COCO.joints), 3)))
+    """[people, 17, 3] in COCO's order: x, y and a score from 0 to 1. A joint scored 0 is a best guess."""
+    scores: Array = field(default_factory=lambda: np.zeros(0))
+    """[people], from 0 to 1."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def select(self, which: Array | slice | list[int]) -> Poses:
+        return Poses(self.joints[which], self.scores[which])
+
+    @property
+    def xy(self) -> Array:
+        return self.joints[..., :2]
+
+    @property
+    def seen(self) -> Array:
+        return self.joints[..., 2] > 0
+
+    @property
+    def boxes(self) -> Array:
+        """The box around each person's seen joints."""
+        return geometry.bounds(self.xy, self.seen)
+
+    @staticmethod
+    def join(parts: Sequence[Poses]) -> Poses:
+        parts = parts or [Poses()]
+        return Poses(np.concatenate([part.joints for part in parts]), np.concatenate([part.scores for part in parts]))
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The parts of a frame that are read in detail."""
+
+    boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    scores: Array = field(default_factory=lambda: np.zeros(0))
+    sizes: Sequence[Size] = ()
+    """The size at which to read each box, where the reader has no fixed one."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @property
+    def roi(self) -> tuple[int, int, int, int]:
+        """(x, y, width, height) of the whole pixels around all regions; zeros when there is none."""
+        if not len(self):
+            return 0, 0, 0, 0
+        box = geometry.hull(self.boxes).round(3)
+        (x0, y0), (x1, y1) = np.floor(box[:2]), np.ceil(box[2:])
+        return int(x0), int(y0), int(x1 - x0), int(y1 - y0)
+
+
+@dataclass(frozen=True)
+class Result:
+    size: Size
+    """The frame's width and height."""
+    poses: Poses
+    """The surest person first."""
+    track_ids: Array
+    """[people]: an id, from 1 up, that stays with a person from one frame to the next."""
+    regions: Regions
+    heatmap: Array
+    """The glance's evidence of people, at low resolution; it covers the whole frame."""
+    milliseconds: dict[str, float]
+    """Time spent by stage."""

@@ -1,0 +1,93 @@
+"""Settings declared once, as dataclass fields. Flags, ROS parameters and the reference come from them."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from hrpose_core.errors import SettingsError
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Checked")
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Any
+    help: str
+    within: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return ", ".join(self.choices)
+        return f"{self.within[0]} to {self.within[1]}" if self.within else ""
+
+    def check(self, value: Any) -> Any:
+        """The value as its default's type. A whole number may stand for a real one, as YAML writes it."""
+        if not isinstance(self.default, tuple):
+            return self._check_one(value, type(self.default))
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            raise SettingsError(f"{self.name} must be a list such as {list(self.default)}, not {value!r}")
+        return tuple(self._check_one(item, type(self.default[0])) for item in value)
+
+    def _check_one(self, value: Any, kind: type) -> Any:
+        if kind is float and type(value) is int:
+            value = float(value)
+        if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
+            raise SettingsError(f"{self.name} must be of type {kind.__name__}, not {value!r}")
+        if self.choices and value not in self.choices:
+            raise SettingsError(f"{self.name} must be one of {self.allowed}, not {value!r}")
+        if self.within and not self.within[0] <= value <= self.within[1]:  # type: ignore[operator]
+            raise SettingsError(f"{self.name} must be from {self.allowed}, not {value!r}")
+        return value
+
+
+def setting(default: T, help: str, within: tuple[float, float] | None = None, choices: tuple[str, ...] = ()) -> T:
+    return field(default=default, metadata={"help": help, "within": within, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Base of a group of settings; an instance is always valid."""
+
+    def __post_init__(self) -> None:
+        for item in self.describe():
+            object.__setattr__(self, item.name, item.check(getattr(self, item.name)))
+
+    @classmethod
+    def describe(cls) -> list[Setting]:
+        return [Setting(item.name, item.default, **item.metadata) for item in fields(cls)]
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [item.name for item in fields(cls)]
+
+    @classmethod
+    def create(cls: type[S], values: Mapping[str, Any]) -> S:
+        return cls(**cls.check(values))
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        refuse_unknown(values, cls.names())
+        return {item.name: item.check(values[item.name]) for item in cls.describe() if item.name in values}
+
+    @classmethod
+    def pick(cls: type[S], values: Mapping[str, Any]) -> S:
+        """This group's share of values that were given for several groups."""
+        return cls.create({name: values[name] for name in cls.names() if name in values})
+
+
+def refuse_unknown(names: Iterable[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            meant = misspelling_of(str(name), known)
+            raise SettingsError(f"there is no setting {name!r}" + (f"; did you mean {meant!r}?" if meant else ""))
+
+
+def misspelling_of(name: str, known: list[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(name, known, 1, cutoff=0.8)), None)

@@ -1,0 +1,129 @@
+"""Every setting of the pipeline, and the presets that fill in those a user leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hrpose_core.arrays import Size
+from hrpose_core.errors import SettingsError
+from hrpose_core.schema import Checked, setting
+
+SHORTEST_IN_GLANCE = 25
+"""The height, in glance pixels, from which the networks notice a person."""
+
+_SCOUT_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.35},
+    "balanced": {},
+    "accurate": {"glance_size": 704, "box_threshold": 0.25, "flip_test": True, "second_look": True},
+}
+_OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"glance_size": 224, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
+    "balanced": {"glance_size": 288, "smallest_person": 130},
+    "accurate": {"glance_size": 336, "smallest_person": 100, "person_size": 224, "pixel_budget": 350_000},
+}
+PRESETS = {"mppose": _SCOUT_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SCOUT_PRESETS}
+"""By estimator and preset, the values that differ from the defaults below."""
+
+MIN_SCORES = {"mppose": 0.4, "openpose": 0.05, "onnx": 0.4}
+PAPER_GLANCES = {"single": 360, "none": 368}
+_ESTIMATOR_BY_SUFFIX = {".safetensors": "mppose", ".xml": "openpose", ".pth": "openpose", ".onnx": "onnx"}
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    """Build with `Settings.create`, which applies the preset."""
+
+    estimator: str = setting("openpose", "The networks that find and read people.", choices=tuple(PRESETS))
+    preset: str = setting(
+        "balanced",
+        "Trades speed for accuracy by filling in settings that you leave out.",
+        choices=tuple(_SCOUT_PRESETS),
+    )
+    weights: str = setting("", "The estimator's weights file. Empty: bundled for mppose, downloaded for openpose.")
+
+    engine: str = setting(
+        "auto",
+        "What runs the networks; auto is openvino on a CPU and torch on CUDA.",
+        choices=("auto", "openvino", "torch"),
+    )
+    device: str = setting("cpu", "Where the networks run.", choices=("cpu", "cuda"))
+    precision: str = setting(
+        "auto", "auto is int8, bfloat16 or float16 where the weights and device allow.", choices=("auto", "float32")
+    )
+    threads: int = setting(0, "CPU threads for the networks; 0 is one a core.", (0, 256))
+
+    glance_size: int = setting(
+        544, "Short side of the glance in pixels (its height with regions single or none); 0 is the frame's.", (0, 2160)
+    )
+    smallest_person: int = setting(
+        50,
+        "The glance grows until it shows people this many frame pixels tall; not with regions single or none.",
+        (25, 2160),
+    )
+    min_score: float = setting(0.4, "People who score less are dropped.", (0.0, 1.0))
+    joint_threshold: float = setting(0.1, "Joints that score less count as not seen.", (0.0, 1.0))
+    max_people: int = setting(30, "Most people a frame, the surest first.", (1, 200))
+    track_patience: int = setting(15, "Processed frames for which a lost person keeps their track id.", (0, 1000))
+
+    scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
+    box_threshold: float = setting(0.3, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0))
+    flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.")
+    second_look: bool = setting(False, "mppose, onnx: read each person again, from the box of their first pose.")
+
+    normalisation: str = setting(
+        "auto",
+        "onnx: what the model wants; auto is none if it scales its own input, else imagenet.",
+        choices=("auto", "imagenet", "unit", "none"),
+    )
+    channel_order: str = setting("rgb", "onnx: the order of colours that the model wants.", choices=("rgb", "bgr"))
+    heatmap_origin: str = setting(
+        "centre",
+        "onnx: where in its cell a heatmap value lies; corner for models trained without UDP.",
+        choices=("centre", "corner"),
+    )
+
+    regions: str = setting(
+        "multi",
+        "openpose: a region a cluster of people, the paper's one box, or the whole frame.",
+        choices=("multi", "single", "none"),
+    )
+    heat_threshold: float = setting(
+        0.1, "openpose: summed joint heat below this is cleared before regions are chosen.", (0.01, 1.0)
+    )
+    read_size: int = setting(360, "openpose, single: height in pixels at which the region is read.", (64, 2160))
+    person_size: int = setting(208, "openpose, multi: height in pixels that people are scaled to.", (64, 1024))
+    pixel_budget: int = setting(
+        250_000, "openpose, multi: most pixels read a frame, after the glance.", (20_000, 8_300_000)
+    )
+
+    @classmethod
+    def create(cls, values: Mapping[str, Any]) -> Settings:
+        """Left out, `estimator` follows from `weights` or `regions`, and the rest from the preset."""
+        given = cls.check(values)
+        implied = "openpose" if "regions" in given else _ESTIMATOR_BY_SUFFIX.get(Path(given.get("weights", "")).suffix)
+        estimator = given.setdefault("estimator", implied or cls.estimator)
+        filled: dict[str, Any] = PRESETS[estimator][given.get("preset", cls.preset)] | {
+            "min_score": MIN_SCORES[estimator]
+        }
+        if given.get("regions") in PAPER_GLANCES:
+            filled["glance_size"] = PAPER_GLANCES[given["regions"]]
+        return cls(**filled | given)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.engine == "openvino" and self.device == "cuda":
+            raise SettingsError("engine openvino runs on a CPU only: use engine torch with device cuda")
+        if self.regions != "multi" and self.estimator != "openpose":
+            raise SettingsError(
+                f"regions {self.regions} needs estimator openpose; {self.estimator} reads a box a person"
+            )
+
+    def glance_scale(self, frame: Size) -> float:
+        """Glance pixels per frame pixel."""
+        short_side = max(min(frame), max(frame) / 4)  # a thin strip must not be blown up without bound
+        return (
+            max(self.glance_size / short_side, SHORTEST_IN_GLANCE / self.smallest_person) if self.glance_size else 1.0
+        )

@@ -1,0 +1,38 @@
+"""How large and how alike poses are."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Array
+from hrpose_core.results import Poses
+from hrpose_core.skeleton import COCO, LIMB_SHARES, LIMBS
+
+SAME_PERSON = 0.5
+
+
+def statures(poses: Poses) -> Array:
+    """How tall each person would stand, in pixels, judged by the limbs that are seen; 0 without any."""
+    seen = poses.seen[:, LIMBS].all(2)
+    lengths = np.linalg.norm(poses.xy[:, LIMBS[:, 0]] - poses.xy[:, LIMBS[:, 1]], axis=2)
+    return (lengths * seen).sum(1) / (seen @ LIMB_SHARES).clip(1e-9)
+
+
+def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...] = COCO.sigmas) -> Array:
+    """COCO's keypoint similarity of points [..., joints, 2], for people who cover `areas` [...] pixels."""
+    return np.exp(-np.square(a - b).sum(-1) / (8 * np.maximum(areas, 1)[..., None] * np.square(sigmas)))
+
+
+def distinct(poses: Poses) -> Poses:
+    """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one."""
+    poses = poses.select(np.argsort(-poses.scores, kind="stable"))
+    weights = poses.joints[..., 2] / poses.joints[..., 2].sum(1, keepdims=True).clip(1e-9)
+    areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin
+    similarity = joint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
+    explained = (similarity * weights[:, None]).sum(2) > SAME_PERSON
+    kept: list[int] = []
+    for index in range(len(poses)):
+        if not explained[index, kept].any():
+            kept.append(index)
+    return poses.select(kept)

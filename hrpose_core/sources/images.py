@@ -1,0 +1,66 @@
+"""Image files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hrpose_core.arrays import Pixels
+from hrpose_core.errors import InputError
+from hrpose_core.files import write_atomically
+from hrpose_core.frame import HostFrame
+from hrpose_core.sources.protocols import Shot
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+
+
+def read_image(path: Path, upright: bool = True) -> Pixels:
+    """BGR; `upright` turns the image as its EXIF tag says, as viewers do."""
+    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    data = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(data, flags) if data.size else None
+    if image is None:
+        raise InputError(f"{path} is damaged, or not an image")
+    return image
+
+
+def write_image(path: Path, image: Pixels) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"cannot write an image to {path}: its name must end in .jpg, .png or the like")
+    grey = path.suffix.lower() == ".pgm"
+    write_atomically(
+        path, cv2.imencode(path.suffix, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey else image)[1].tobytes()
+    )
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The folder's images by name, without hidden files such as the `._*` ones that macOS leaves."""
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+    if not paths:
+        raise InputError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
+    return paths
+
+
+class Images:
+    """One image, or a folder of unrelated ones. An image's id is its numeric stem, or else its index."""
+
+    rate: float | None = None
+
+    def __init__(self, path: Path) -> None:
+        self._files: dict[int, Path] = {}
+        for index, file in enumerate(list_images(path) if path.is_dir() else [path]):
+            image_id = int(file.stem) if file.stem.isdecimal() else index
+            if self._files.setdefault(image_id, file) != file:
+                raise InputError(f"{self._files[image_id]} and {file} would both get image_id {image_id}; rename one")
+        self.count = len(self._files)
+
+    def __iter__(self) -> Iterator[Shot]:
+        return (Shot(image_id, partial(_load, file), file.name) for image_id, file in self._files.items())
+
+
+def _load(path: Path) -> HostFrame:
+    return HostFrame(read_image(path))

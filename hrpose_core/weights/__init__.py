@@ -1,0 +1,1 @@
+"""The bundled weights, their file format, and where other weights are found."""

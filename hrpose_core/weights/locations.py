@@ -1,0 +1,43 @@
+"""Where weights are looked for. Nothing here touches the network."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from hrpose_core.errors import WeightsError
+
+INTEL_OPENPOSE = "human-pose-estimation-0001.xml"
+UPSTREAM_OPENPOSE = "checkpoint_iter_370000.pth"
+
+
+def cache_folder() -> Path:
+    return user_cache_path("hrpose")
+
+
+def given_file(path: str) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise WeightsError(f"there is no weights file {file}")
+    return file
+
+
+def own_weights(network: str, path: str) -> Path:
+    """The user's file for `mppose` or `scout`, or else the bundled one."""
+    return given_file(path or str(Path(__file__).with_name(f"{network}.safetensors")))
+
+
+def openpose_weights(path: str) -> Path:
+    if path:
+        file = given_file(path)
+        return given_file(str(file.with_suffix(".xml"))) if file.suffix == ".bin" else file
+    folders = [Path(folder).expanduser() for folder in (os.environ.get("HRPOSE_MODELS"), cache_folder()) if folder]
+    for folder in folders:
+        for name in (INTEL_OPENPOSE, UPSTREAM_OPENPOSE):
+            for file in (folder / name, folder / "openpose" / name):
+                if file.is_file():
+                    return file
+    places = " or ".join(map(str, folders))
+    raise WeightsError(f"no Lightweight OpenPose weights in {places}: run `hrpose download openpose`, or set weights")
