@@ -1,0 +1,4 @@
+# The scout and MPPose, with the bundled weights.
+/**:
+  ros__parameters:
+    estimator: mppose

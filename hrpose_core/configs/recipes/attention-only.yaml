@@ -1,0 +1,3 @@
+# MPPose paper, Table 5: channel attention without channel expansion.
+channels: 32
+expansion: 1

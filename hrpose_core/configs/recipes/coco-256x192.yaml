@@ -1,0 +1,4 @@
+# MPPose paper, Tables 1 and 2.
+channels: 32
+height: 256
+width: 192

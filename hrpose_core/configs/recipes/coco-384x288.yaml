@@ -1,0 +1,4 @@
+# MPPose paper, Table 2.
+channels: 32
+height: 384
+width: 288

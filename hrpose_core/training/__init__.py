@@ -1,0 +1,1 @@
+"""Training of MPPose and the scout. Inference never imports this."""

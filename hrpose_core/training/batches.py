@@ -1,0 +1,32 @@
+"""Batches as a function of the step alone, which is what makes a resumed run exact."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from hrpose_core.training.pose_samples import PoseSamples
+from hrpose_core.training.scout_samples import ScoutSamples
+
+
+class Batches(Dataset[dict[str, Tensor]]):
+    def __init__(self, samples: PoseSamples | ScoutSamples, size: int, seed: int) -> None:
+        self._samples, self._size, self._seed = samples, size, seed
+        self._epoch, self._order = -1, np.zeros(0, int)
+
+    def __getitem__(self, step: int) -> dict[str, Tensor]:
+        rng = np.random.default_rng((self._seed, 0, step))
+        numbers = range(step * self._size, (step + 1) * self._size)
+        samples = [self._samples.render(self._shuffled(number), rng) for number in numbers]
+        return {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
+
+    def _shuffled(self, number: int) -> int:
+        epoch, place = divmod(number, len(self._samples))
+        if epoch != self._epoch:
+            self._epoch, self._order = (
+                epoch,
+                np.random.default_rng((self._seed, 1, epoch)).permutation(len(self._samples)),
+            )
+        return int(self._order[place])

@@ -1,0 +1,32 @@
+"""Reading and recolouring training photos."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from hrpose_core.arrays import GREY, Pixels
+from hrpose_core.labels import Photo
+
+
+def read_scaled(photo: Photo, scale: float) -> Pixels:
+    """The photo, halved until resampling it to `scale` times its labelled size cannot alias."""
+    image = photo.read()
+    while image.shape[1] > 1.6 * photo.size[0] * scale and min(image.shape[:2]) > 1:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return image
+
+
+def recolour(image: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
+    """Vary saturation, contrast, brightness and white balance; now and then drop colour, as mono cameras do."""
+    u = rng.uniform(-strength, strength, 6)
+    saturation = 0.0 if rng.random() < 0.06 * strength else 1 + 0.6 * u[0]
+    contrast, gains = np.exp(0.35 * u[1]), 1 + 0.09 * u[3:, None]
+    mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
+    return cv2.transform(image, gains * np.c_[mix, np.full(3, 90 * (1 - contrast) + 30 * u[2])])
+
+
+def random_fill(rng: np.random.Generator) -> tuple[int, int, int]:
+    """Mostly the grey that pads crops in use; else any shade, from black bars to white walls."""
+    shade = GREY if rng.random() < 0.6 else int(np.clip(rng.uniform(-70, 330), 0, 255))
+    return shade, shade, shade

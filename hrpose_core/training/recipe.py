@@ -1,0 +1,48 @@
+"""The settings of a training run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from hrpose_core.schema import Checked, setting
+
+
+@dataclass(frozen=True)
+class Recipe(Checked):
+    """Everything that decides the result; a run resumes only with the same."""
+
+    epochs: float = setting(30.0, "Passes over the people (mppose) or the photos (scout).", (0.0001, 10_000))
+    batch: int = setting(48, "Samples a step.", (2, 4096))
+    optimiser: str = setting(
+        "muon", "muon learns from far fewer samples; adam is the paper's.", choices=("muon", "adam")
+    )
+    rate: float = setting(0.003, "The highest learning rate.", (1e-7, 1.0))
+    schedule: str = setting(
+        "linear", "A short warm-up and a straight fall, or tenfold drops.", choices=("linear", "steps")
+    )
+    drops: tuple[int, ...] = setting(
+        (170, 200), "With schedule steps: the epochs at which the rate drops.", (1, 10_000)
+    )
+    seed: int = setting(0, "Seeds the first weights, the order and the augmentation.", (0, 2**31))
+
+    colour: float = setting(0.7, "Strength of colour changes.", (0.0, 2.0))
+    rotation: float = setting(30.0, "mppose: largest rotation in degrees.", (0.0, 180.0))
+    upside_down: float = setting(0.015, "mppose: share of crops turned by any angle.", (0.0, 1.0))
+    scale: float = setting(0.25, "mppose: largest change of a crop's size, as a share.", (0.0, 0.9))
+    shift: float = setting(0.12, "mppose: largest shift of a crop, as a share of its size.", (0.0, 0.5))
+    half_body: float = setting(0.2, "mppose: share of crops that show half of a person.", (0.0, 1.0))
+    occlusion: float = setting(0.15, "mppose: share of crops with a patch painted over.", (0.0, 1.0))
+    empty: float = setting(0.05, "mppose: share of crops without a person, which teach it to say so.", (0.0, 0.5))
+    mosaic: int = setting(512, "scout: side of a training image, rounded down to a multiple of 32.", (128, 1024))
+
+
+@dataclass(frozen=True)
+class Running(Checked):
+    """How a run is carried out; these may change when it resumes."""
+
+    device: str = setting("cpu", "Where to train; cuda trains in bfloat16.", choices=("cpu", "cuda"))
+    workers: int = setting(0, "Processes that render samples; a GPU wants about eight.", (0, 256))
+    checkpoint_seconds: float = setting(120.0, "Time between checkpoints.", (0.0, 86_400))
+    validations: int = setting(
+        20, "How many times a run writes its weights, validates them and draws its curves.", (1, 10_000)
+    )
