@@ -1,0 +1,5 @@
+# A desktop NVIDIA GPU, through torch. Start-up stops if torch finds no CUDA device.
+/**:
+  ros__parameters:
+    device: cuda
+    preset: accurate

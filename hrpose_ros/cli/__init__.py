@@ -1,0 +1,34 @@
+"""The `hrpose` command. It needs no ROS."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from hrpose_core import HrposeError, __version__
+from hrpose_ros.cli import download, evaluate, run, train
+
+COMMANDS = {"run": run, "eval": evaluate, "train": train, "download": download}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="hrpose", description="Human poses in high-resolution images, videos and bags."
+    )
+    parser.add_argument("--version", action="version", version=f"hrpose {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, command in COMMANDS.items():
+        command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
+    arguments = parser.parse_args(argv)
+    try:
+        COMMANDS[arguments.command].execute(arguments)
+    except (HrposeError, OSError) as error:
+        print(f"hrpose: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        print(f"hrpose: {error} in {sys.executable}; `pip install '.[train]'` in the clone adds it", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,69 @@
+"""Which processes pose.launch.py starts. Plain data, so that it can be tested where launch is not installed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hrpose_core.errors import SettingsError
+from hrpose_core.sources.topics import camera_info_beside
+
+_BOOLEAN = ("true", "false", "True", "False")
+
+
+class Argument(NamedTuple):
+    default: str
+    description: str
+    choices: tuple[str, ...] | None = None
+
+
+ARGUMENTS = {
+    "image": Argument("image", "The camera's image topic."),
+    "compressed": Argument("false", "Take <image>/compressed even if raw images are offered.", _BOOLEAN),
+    "camera_info": Argument("", "The camera's calibration topic. Empty: camera_info beside the image topic."),
+    "profile": Argument("cpu", "The settings to start from.", ("cpu", "gpu", "jetson")),
+    "params_file": Argument("", "A ROS parameter file, laid over the profile."),
+    "namespace": Argument("", "For all nodes and their relative topics."),
+    "rviz": Argument("false", "Start rviz with the markers and debug images.", _BOOLEAN),
+    "fixed_frame": Argument("camera", "rviz's fixed frame, and the frame of a replayed video."),
+    "source": Argument("", "A video or a bag to replay in a loop, in place of a camera."),
+    "source_topic": Argument("", "The image topic to replay, in a bag with several cameras."),
+    "use_sim_time": Argument("false", "Follow /clock, which the replay then publishes.", _BOOLEAN),
+}
+
+
+@dataclass(frozen=True)
+class Process:
+    package: str
+    executable: str
+    namespace: str
+    files: list[Path] = field(default_factory=list)
+    values: dict[str, Any] = field(default_factory=dict)
+    """Laid over the parameter files."""
+    remappings: list[tuple[str, str]] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+
+
+def plan(given: Mapping[str, str], config: Path) -> list[Process]:
+    """`given` has a value for each of ARGUMENTS; `config` is the installed config folder."""
+    namespace = given["namespace"]
+    # A switch left at false is not passed on, so that it cannot undo a line of params_file.
+    clock, compressed = (
+        {name: True} if given[name].lower() == "true" else {} for name in ("use_sim_time", "compressed")
+    )
+    topics = [("image", given["image"]), ("camera_info", given["camera_info"] or camera_info_beside(given["image"]))]
+    files = [config / f"{given['profile']}.yaml"]
+    if given["params_file"]:
+        files.append(Path(given["params_file"]).expanduser())
+        if not files[-1].is_file():  # launch would only warn, and go on without it
+            raise SettingsError(f"params_file {files[-1]} does not exist")
+    processes = [Process("hrpose_ros", "pose_node", namespace, files, clock | compressed, topics)]
+    if given["source"]:
+        values = {"source": given["source"], "topic": given["source_topic"], "frame_id": given["fixed_frame"]}
+        processes.append(Process("hrpose_ros", "replay_node", namespace, [], clock | values, topics))
+    if given["rviz"].lower() == "true":
+        arguments = ["-d", str(config / "pose.rviz"), "-f", given["fixed_frame"]]
+        processes.append(Process("rviz2", "rviz2", namespace, values=clock, arguments=arguments))
+    return processes

@@ -1,0 +1,19 @@
+"""An environment that keeps ROS traffic on this machine, for the demo and the tests."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+
+def loopback_environment(profile: Path) -> dict[str, str]:
+    """`profile` is config/loopback.xml."""
+    return {
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTDDS_DEFAULT_PROFILES_FILE": str(profile),
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),  # before Kilted
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # any other value adds transports to the profile's
+        "ROS_DISCOVERY_SERVER": "",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DOMAIN_ID": str(50 + os.getpid() % 50),  # apart from a robot's own nodes
+    }

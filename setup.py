@@ -1,0 +1,34 @@
+from glob import glob
+from pathlib import Path
+
+from setuptools import setup
+
+PACKAGE = "hrpose_ros"
+SUBPACKAGES = ("engines", "estimators", "evaluation", "networks", "selection", "sources", "training", "weights")
+REQUIREMENTS = [line for line in Path("requirements.txt").read_text().splitlines() if not line.startswith("#")]
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Real-time human pose estimation in 1080p to 4K camera streams, for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[PACKAGE, f"{PACKAGE}.cli", "hrpose_core", *(f"hrpose_core.{name}" for name in SUBPACKAGES)],
+    package_data={"hrpose_core": ["py.typed", "configs/*/*.yaml"], "hrpose_core.weights": ["*.safetensors"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
+        (f"share/{PACKAGE}/config", glob("config/*")),
+        (f"share/{PACKAGE}/demo", glob("demo/park.*")),
+    ],
+    install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5.4"],
+    extras_require={"train": ["matplotlib", "pycocotools", "scipy"], "test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"hrpose = {PACKAGE}.cli:main",
+            f"pose_node = {PACKAGE}.node:main",
+            f"replay_node = {PACKAGE}.replay:main",
+        ]
+    },
+)
