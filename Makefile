@@ -6,7 +6,7 @@ READY := .venv/ready
 .PHONY: demo test venv
 
 demo: $(READY)
-	$(BIN)/python demo/demo.py
+	$(BIN)/python demo/demo.py $(SETTINGS)
 
 test: $(READY)
 	$(BIN)/python -m ruff check .

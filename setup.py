@@ -5,7 +5,8 @@ from setuptools import setup
 
 PACKAGE = "hrpose_ros"
 SUBPACKAGES = ("engines", "estimators", "evaluation", "networks", "selection", "sources", "training", "weights")
-REQUIREMENTS = [line for line in Path("requirements.txt").read_text().splitlines() if not line.startswith("#")]
+HERE = Path(__file__).resolve().parent  # colcon's --symlink-install runs a link to this file
+REQUIREMENTS = [line for line in (HERE / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
 
 setup(
     name=PACKAGE,

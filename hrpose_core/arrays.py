@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 # Loose dtypes: OpenCV's and numpy's stubs widen them at almost every call.
-Pixels = np.ndarray[Any, Any]
+Pixels = NDArray[Any]
 """uint8 BGR, [height, width, 3]."""
-Array = np.ndarray[Any, Any]
+Array = NDArray[Any]
 Size = tuple[int, int]
 """(width, height), in OpenCV's order."""
 

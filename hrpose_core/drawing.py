@@ -31,7 +31,7 @@ def draw_overlay(frame: HostFrame, result: Result, longest_side: int | None = No
     size = _fitted(frame.size, longest_side)
     image, picture = frame.shrink(size).copy(), geometry.Crop(geometry.whole(size), frame.size)
     _draw_regions(image, result)
-    weight = max(round(max(size) / 700), 1)
+    weight = max(round(max(size) / 600), 1)
     for joints, track_id in zip(result.poses.joints.copy(), result.track_ids.tolist(), strict=True):
         colour = [255 * channel for channel in reversed(track_colour(track_id))]
         joints[:, :2] = picture.to_frame(joints[:, :2])
@@ -41,7 +41,7 @@ def draw_overlay(frame: HostFrame, result: Result, longest_side: int | None = No
             cv2.circle(image, point, weight << _FRACTION_BITS, WHITE, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)
         label_at = (int(seen[:, 0].min()), max(int(seen[:, 1].min()) - 6 * weight, 12 * weight))
         cv2.putText(
-            image, str(track_id), label_at, cv2.FONT_HERSHEY_SIMPLEX, 0.35 * weight, colour, weight, cv2.LINE_AA
+            image, str(track_id), label_at, cv2.FONT_HERSHEY_SIMPLEX, 0.3 + 0.2 * weight, colour, weight, cv2.LINE_AA
         )
     return image
 

@@ -15,19 +15,19 @@ SHORTEST_IN_GLANCE = 25
 """The height, in glance pixels, from which the networks notice a person."""
 
 _SCOUT_PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.35},
+    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.3},
     "balanced": {},
-    "accurate": {"glance_size": 704, "box_threshold": 0.25, "flip_test": True, "second_look": True},
+    "accurate": {"glance_size": 704, "box_threshold": 0.22, "flip_test": True, "second_look": True},
 }
 _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"glance_size": 224, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
-    "balanced": {"glance_size": 288, "smallest_person": 130},
-    "accurate": {"glance_size": 336, "smallest_person": 100, "person_size": 224, "pixel_budget": 350_000},
+    "fast": {"glance_size": 256, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
+    "balanced": {"glance_size": 360, "smallest_person": 130},
+    "accurate": {"glance_size": 384, "smallest_person": 90, "person_size": 208, "pixel_budget": 350_000},
 }
 PRESETS = {"mppose": _SCOUT_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SCOUT_PRESETS}
 """By estimator and preset, the values that differ from the defaults below."""
 
-MIN_SCORES = {"mppose": 0.4, "openpose": 0.05, "onnx": 0.4}
+MIN_SCORES = {"mppose": 0.5, "openpose": 0.15, "onnx": 0.45}
 PAPER_GLANCES = {"single": 360, "none": 368}
 _ESTIMATOR_BY_SUFFIX = {".safetensors": "mppose", ".xml": "openpose", ".pth": "openpose", ".onnx": "onnx"}
 
@@ -63,13 +63,13 @@ class Settings(Checked):
         "The glance grows until it shows people this many frame pixels tall; not with regions single or none.",
         (25, 2160),
     )
-    min_score: float = setting(0.4, "People who score less are dropped.", (0.0, 1.0))
+    min_score: float = setting(0.5, "People who score less are dropped.", (0.0, 1.0))
     joint_threshold: float = setting(0.1, "Joints that score less count as not seen.", (0.0, 1.0))
     max_people: int = setting(30, "Most people a frame, the surest first.", (1, 200))
     track_patience: int = setting(15, "Processed frames for which a lost person keeps their track id.", (0, 1000))
 
     scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
-    box_threshold: float = setting(0.3, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0))
+    box_threshold: float = setting(0.25, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0))
     flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.")
     second_look: bool = setting(False, "mppose, onnx: read each person again, from the box of their first pose.")
 
@@ -94,7 +94,7 @@ class Settings(Checked):
         0.1, "openpose: summed joint heat below this is cleared before regions are chosen.", (0.01, 1.0)
     )
     read_size: int = setting(360, "openpose, single: height in pixels at which the region is read.", (64, 2160))
-    person_size: int = setting(208, "openpose, multi: height in pixels that people are scaled to.", (64, 1024))
+    person_size: int = setting(192, "openpose, multi: height in pixels that people are scaled to.", (64, 1024))
     pixel_budget: int = setting(
         250_000, "openpose, multi: most pixels read a frame, after the glance.", (20_000, 8_300_000)
     )

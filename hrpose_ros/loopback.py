@@ -8,10 +8,10 @@ from pathlib import Path
 
 def loopback_environment(profile: Path) -> dict[str, str]:
     """`profile` is config/loopback.xml."""
+    before_kilted = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
     return {
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
-        "FASTDDS_DEFAULT_PROFILES_FILE": str(profile),
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),  # before Kilted
+        f"{'FASTRTPS' if before_kilted else 'FASTDDS'}_DEFAULT_PROFILES_FILE": str(profile),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # any other value adds transports to the profile's
         "ROS_DISCOVERY_SERVER": "",
         "ROS_STATIC_PEERS": "",

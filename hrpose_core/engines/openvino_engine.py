@@ -36,6 +36,8 @@ class OpenVinoEngine:
         quantised = any(op.get_type_name() == "FakeQuantize" for op in model.get_ops())
         real = _PRECISIONS[self._all_cores.get_property("INFERENCE_PRECISION_HINT").get_type_name()]
         self.description = f"openvino cpu {'int8' if quantised else real}"
+        if size:  # the first run is slow, and belongs to start-up
+            self([np.zeros((size[1], size[0], 3), np.uint8)] * (self._cores + 1))
 
     def __call__(self, images: Sequence[Pixels]) -> list[Outputs]:
         """One image a core beats all cores on one image, but for an image that would leave the others idle."""

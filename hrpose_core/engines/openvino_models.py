@@ -32,6 +32,8 @@ def read_file(path: Path) -> ov.Model:
 
 def from_file(graph: GraphFile, size: Size | None) -> ov.Model:
     model = read_file(graph.path)
+    if graph.stop_at:
+        model = _cut_short(model, graph.stop_at)
     width, height = size or (-1, -1)
     model.reshape([1, 3, height, width])
     steps = ov.preprocess.PrePostProcessor(model)
@@ -40,16 +42,22 @@ def from_file(graph: GraphFile, size: Size | None) -> ov.Model:
     image.model().set_layout(ov.Layout("NCHW"))
     if graph.rgb:
         image.preprocess().reverse_channels()
-    if graph != GraphFile(graph.path, graph.rgb):
+    if (graph.mean, graph.spread) != (GraphFile.mean, GraphFile.spread):
         image.preprocess().convert_element_type(ov.Type.f32).mean(list(graph.mean)).scale(list(graph.spread))
     for output in range(len(model.outputs)):
         steps.output(output).tensor().set_element_type(ov.Type.f32)
     return steps.build()
 
 
+def _cut_short(model: ov.Model, channels: tuple[int, ...]) -> ov.Model:
+    biased = [op.output(0) for op in model.get_ordered_ops() if op.get_type_name() == "Add"]
+    first = {output.partial_shape[1].max_length: output for output in reversed(biased)}
+    return ov.Model([first[count] for count in channels], model.get_parameters())
+
+
 def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
     """Tracing takes ten seconds, so the result is cached under a hash of all that it depends on."""
-    key = hashlib.sha256(f"{ov.__version__} {size} {int8}".encode())
+    key = hashlib.sha256(f"{ov.__version__} {graph.variant} {size} {int8}".encode())
     for path in (graph.weights, *_NETWORK_SOURCES):
         key.update(path.read_bytes())
     cached = cache_folder() / "graphs" / f"{graph.weights.stem}-{key.hexdigest()[:16]}.xml"

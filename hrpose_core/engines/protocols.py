@@ -30,6 +30,8 @@ class TorchGraph:
     weights: Path
     build: Callable[[bool], nn.Module]
     """Given whether the engine can make use of int8 marks."""
+    variant: str = ""
+    """Tells apart graphs that are built from the same weights."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,5 @@ class GraphFile:
     rgb: bool = False
     mean: tuple[float, float, float] = (0, 0, 0)
     spread: tuple[float, float, float] = (1, 1, 1)
+    stop_at: tuple[int, ...] = ()
+    """If given, the graph ends early: at its first layers with these numbers of channels."""

@@ -30,7 +30,7 @@ STRIDE = 8
 LEAST_JOINTS = 3
 LEAST_SKETCH_JOINTS = 2
 LEAST_CONTRAST = 8
-_MAP_COUNTS = [len(part_affinity.JOINTS) + 1, 2 * len(part_affinity.LIMBS)]
+_MAP_COUNTS = (len(part_affinity.JOINTS) + 1, 2 * len(part_affinity.LIMBS))
 
 
 class _Maps(NamedTuple):
@@ -42,14 +42,14 @@ class OpenPose:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         path = openpose_weights(settings.weights)
-        graph = _graph(path, settings)
         try:
-            # The glance has an engine to itself, which stays tuned to the camera's shape.
-            self._glancer, self._reader = open_engine(graph, settings), open_engine(graph, settings)
+            # To find clusters, the first stage is as good as the refined one, for two thirds of the work.
+            self._glancer = open_engine(_graph(path, settings, refined=settings.regions != "multi"), settings)
+            self._reader = open_engine(_graph(path, settings, refined=True), settings)
             (example,) = self._reader([np.zeros((64, 64, 3), np.uint8)])
-        except RuntimeError as error:
+        except (RuntimeError, LookupError) as error:
             raise WeightsError(f"{path} does not run as Lightweight OpenPose ({first_line(error)})") from error
-        if sorted(map(len, example)) != _MAP_COUNTS:
+        if tuple(sorted(map(len, example))) != _MAP_COUNTS:
             raise WeightsError(f"{path} is not Lightweight OpenPose; for a top-down model, use estimator onnx")
         self.device, self.description = settings.device, f"openpose on {self._reader.description}"
 
@@ -102,15 +102,18 @@ def _decode(maps: _Maps, crop: Crop, least_joints: int) -> Poses:
     return Poses(np.dstack((cells.to_frame(poses.xy), poses.joints[..., 2])), poses.scores)
 
 
-def _graph(path: Path, settings: Settings) -> TorchGraph | GraphFile:
+def _graph(path: Path, settings: Settings, refined: bool) -> TorchGraph | GraphFile:
     if path.suffix == ".xml" and not uses_torch(settings) and settings.precision == "auto":
-        return GraphFile(path)  # as it is, with Intel's int8 calibration
+        return GraphFile(path, stop_at=() if refined else _MAP_COUNTS)  # keeps Intel's int8 calibration
     if path.suffix not in (".xml", ".pth", ".pt", ".tar"):
         raise WeightsError(f"{path} is neither Intel's .xml nor upstream's .pth for Lightweight OpenPose")
 
     def build(_int8: bool) -> nn.Module:
         from hrpose_core.networks.openpose_weights import load_openpose
 
-        return load_openpose(path)
+        network = load_openpose(path)
+        if not refined:
+            del network.refinements[:]
+        return network
 
-    return TorchGraph(path, build)
+    return TorchGraph(path, build, "refined" if refined else "initial")

@@ -17,6 +17,8 @@ from hrpose_core.weights.locations import own_weights
 
 TALLEST = 256
 """The tallest person, in glance pixels, that the scout finds well."""
+HANDOVER = 200
+"""The size in one glance from which the next, smaller glance answers for a person too."""
 LEVEL_RATIO = 2.5
 LEVELS = 4
 
@@ -34,11 +36,10 @@ class ScoutGlance:
 
     def __call__(self, frame: Frame) -> Glance:
         found, heatmaps = [], []
-        sizes = self._sizes(frame.size)
-        for size, engine in zip(sizes, self._engines, strict=False):
-            ((scores, reach),) = engine([frame.shrink(size)])
-            people = candidates(scores, reach, size, frame.size, self._settings.box_threshold)
-            found.append(people)
+        for level, size in enumerate(self._sizes(frame.size)):
+            ((scores, reach),) = self._engines[level]([frame.shrink(size)])
+            least_size = HANDOVER / LEVEL_RATIO if level else 0
+            found.append(candidates(scores, reach, size, frame.size, self._settings.box_threshold, least_size))
             heatmaps.append(scores)
         return Glance(heatmaps[0], one_box_a_person(found, self._settings.max_people))
 

@@ -15,6 +15,8 @@ from hrpose_core.settings import Settings
 from hrpose_core.similarity import joint_similarity, statures
 from hrpose_core.skeleton import COCO, Skeleton
 
+READERS_SAY = 0.7
+"""In a person's score; the scout has the rest."""
 SURE_JOINT = 0.3
 BODY_BEYOND_JOINTS = np.array((-0.05, -0.09, 0.05, 0.05))
 """How far a person's box reaches past their joints on each side, as a share of their height."""
@@ -35,7 +37,7 @@ class TopDown:
         if self._settings.second_look:
             boxes = geometry.clip((regions.boxes + _boxes_of(poses)) / 2, frame.size)
             poses = _blend(poses, read_boxes(self._reader, frame, boxes, flip_test), boxes, COCO)
-        return Poses(poses.joints, np.sqrt(poses.scores.clip(0) * regions.scores))
+        return Poses(poses.joints, poses.scores.clip(0) ** READERS_SAY * regions.scores ** (1 - READERS_SAY))
 
 
 def read_boxes(reader: CropReader, frame: Frame, boxes: Array, flip_test: bool, skeleton: Skeleton = COCO) -> Poses:

@@ -53,5 +53,5 @@ def _plot(scores: list[Score]) -> Figure:
         axes.set(title=canvas, xlabel="milliseconds", ylabel=measure, xlim=(0, 1.1 * axes.get_xlim()[1]))
         axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
         axes.grid(alpha=0.3)
-        axes.legend(fontsize="small")
+        axes.legend(fontsize="small", loc="lower right")
     return figure

@@ -14,14 +14,14 @@ from hrpose_core.similarity import statures
 
 GRAIN = 32
 """Regions are read at multiples of this, so that an engine meets few shapes."""
-LEAST_HEAT = 0.04
+LEAST_HEAT = 0.05
 """A patch of activity that peaks lower, after smoothing, is noise."""
 UNRESOLVED_CELLS = 6
 """The height, in heatmap cells, assumed for a person whose limbs the glance cannot make out."""
-PADDING = 0.15
+PADDING = 0.08
 """Around a person, as a share of their height."""
 MOST_ZOOM = 2.0
-MOST_REGIONS = 8
+MOST_REGIONS, MOST_DOUBTFUL_REGIONS = 32, 8
 SURE = 0.15
 """A region that scores this much is shrunk to fit the budget; a lesser one is dropped first."""
 
@@ -55,7 +55,7 @@ def cluster_regions(heatmap: Array, sketches: Poses, frame: Size, person_size: i
     boxes, scores = np.array([c.box for c in clusters]), np.array([c.score for c in clusters])
     wanted = geometry.extents(boxes) * np.array([c.zoom(person_size) for c in clusters])[:, None]
     affordable = _round_up(wanted).prod(1).cumsum() <= budget
-    count = max(affordable.sum(), (scores >= SURE).sum(), 1)
+    count = max(min(affordable.sum(), MOST_DOUBTFUL_REGIONS), (scores >= SURE).sum(), 1)
     wanted = wanted[:count] * min((budget / wanted[:count].prod(1).sum()) ** 0.5, 1)
     while _round_up(wanted).prod(1).sum() > budget:
         wanted *= 0.97

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 MOMENTUM = 0.93
 # Shares of the learning rate. The scout's trunk and MPPose's bins start nearly right.
-ADAM_SHARE, TRUNK_SHARE, BINS_SHARE = 0.6, 0.25, 0.02
+ADAM_SHARE, TRUNK_SHARE, BINS_SHARE = 0.6, 0.5, 0.02
 
 
 class Muon(torch.optim.Optimizer):

@@ -42,7 +42,7 @@ def scout_loss(answer: Tensor, truth: dict[str, Tensor]) -> tuple[Tensor, dict[s
     logit = answer[:, 0]
     surprise = F.binary_cross_entropy_with_logits(logit, target, reduction="none") * (logit.sigmoid() - target).square()
     found = (surprise * torch.where(near, share, (~ignored).float())).sum() / total
-    return 2 * found + 2 * placed, {"found": found, "placed": placed, "iou": (iou * weight).sum() / total}
+    return 5 * found + 2 * placed, {"found": found, "placed": placed, "iou": (iou * weight).sum() / total}
 
 
 def _bell(at: Tensor, low: Tensor, high: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from hrpose_core.training.photos import random_fill, read_scaled, recolour
 
 BOXES_PER_PIXEL = 48 / 256**2
 CELL_SIDES = (256, 256, 128, 128, 128, 128, 85, 85, 64)
-EMPTY_SHARE = 0.2
+EMPTY_SHARE = 0.25
 PERSON, IGNORED = 1, -1
 
 
