@@ -26,6 +26,7 @@ class MPPoseArchitecture(Checked):
     expansion: int = setting(5, "How much a CEAM block widens its worked half; 1 is no expansion.", (1, 8))
     attention: bool = setting(True, "Channel attention in the CEAM blocks.")
     worked_branches: int = setting(1, "How many of a stage's lowest branches have CEAM blocks.", (1, 4))
+    pooled_bins: bool = setting(True, "Classify x from column sums and y from row sums; the paper uses whole maps.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -151,11 +151,15 @@ class Stem(nn.Module):
 class Head(nn.Module):
     """Gathers the branches from coarse to fine into joint maps, then classifies x and y."""
 
-    def __init__(self, widths: list[int], joints: int, height: int, width: int) -> None:
+    def __init__(self, widths: list[int], architecture: MPPoseArchitecture) -> None:
         super().__init__()
+        joints, self.pooled = len(SKELETONS[architecture.skeleton].joints), architecture.pooled_bins
+        height, width = architecture.height, architecture.width
         self.gather = nn.ModuleList(separable(c, widths[max(branch - 1, 0)]) for branch, c in enumerate(widths))
         self.maps = nn.Conv2d(widths[0], joints, 1)
-        rows, columns = torch.meshgrid(centres(height, MAP_STRIDE), centres(width, MAP_STRIDE), indexing="ij")
+        rows, columns = centres(height, MAP_STRIDE), centres(width, MAP_STRIDE)
+        if not self.pooled:
+            rows, columns = torch.meshgrid(rows, columns, indexing="ij")
         self.x_bins = _bins(columns.flatten(), width)
         self.y_bins = _bins(rows.flatten(), height)
         self.judge = nn.Sequential(nn.Linear(widths[-1] + joints, 128), nn.ReLU(), nn.Linear(128, joints + 1))
@@ -165,9 +169,10 @@ class Head(nn.Module):
         for branch in range(len(branches) - 2, -1, -1):
             y = self.gather[branch](branches[branch] + enlarge(y, 2))
         maps = self.maps(y)
-        flat = F.relu(maps).flatten(2)
-        evidence = torch.cat((branches[-1].mean((2, 3)), (flat.amax(2).detach() + 1).log()), 1)
-        return PoseLogits(self.x_bins(flat), self.y_bins(flat), self.judge(evidence), maps)
+        heat = F.relu(maps)
+        columns, rows = (heat.sum(2), heat.sum(3)) if self.pooled else (heat.flatten(2), heat.flatten(2))
+        evidence = torch.cat((branches[-1].mean((2, 3)), (heat.amax((2, 3)).detach() + 1).log()), 1)
+        return PoseLogits(self.x_bins(columns), self.y_bins(rows), self.judge(evidence), maps)
 
 
 def centres(length: int, pitch: float, device: torch.device | None = None) -> Tensor:
@@ -198,8 +203,7 @@ class MPPose(nn.Module):
             for stage, modules in enumerate(MODULES_PER_STAGE)
         )
         self.transitions = nn.ModuleList(separable(widths[branch], widths[branch + 1], 2) for branch in (1, 2))
-        joints = len(SKELETONS[architecture.skeleton].joints)
-        self.head = Head(widths, joints, architecture.height, architecture.width)
+        self.head = Head(widths, architecture)
 
     def forward(self, crops: Tensor) -> PoseLogits:
         branches, kept = self.stages[0](self.stem(crops), [])

@@ -2,3 +2,4 @@
 channels: 32
 worked_branches: 3
 expansion: 2
+pooled_bins: false

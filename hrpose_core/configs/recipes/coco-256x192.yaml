@@ -2,3 +2,4 @@
 channels: 32
 height: 256
 width: 192
+pooled_bins: false

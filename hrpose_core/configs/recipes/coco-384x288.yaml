@@ -2,3 +2,4 @@
 channels: 32
 height: 384
 width: 288
+pooled_bins: false

@@ -2,3 +2,4 @@
 channels: 32
 expansion: 1
 attention: false
+pooled_bins: false
