@@ -1,0 +1,40 @@
+import pytest
+
+from hrpose_core import SettingsError
+from hrpose_ros.launch_plan import ARGUMENTS, plan
+
+from support import ROOT
+
+CONFIG = ROOT / "config"
+
+
+def planned(**given):
+    return plan({name: argument.default for name, argument in ARGUMENTS.items()} | given, CONFIG)
+
+
+def test_by_default_only_the_node_starts_with_the_cpu_profile():
+    (node,) = planned()
+    assert (node.executable, node.files, node.values) == ("pose_node", [CONFIG / "cpu.yaml"], {})
+
+
+@pytest.mark.parametrize("image", ["/zed/left/image_raw", "/zed/left/image_raw/compressed"])
+def test_camera_info_is_beside_the_image(image):
+    assert planned(image=image)[0].remappings == [("image", image), ("camera_info", "/zed/left/camera_info")]
+
+
+def test_a_replay_and_rviz_share_the_nodes_namespace_topics_and_clock():
+    node, replay, rviz = planned(source="a.mp4", rviz="true", namespace="robot", use_sim_time="True", fixed_frame="eye")
+    assert {process.namespace for process in (node, replay, rviz)} == {"robot"}
+    assert all(process.values["use_sim_time"] is True for process in (node, replay, rviz))
+    assert replay.remappings == node.remappings
+    assert replay.values["frame_id"] == rviz.arguments[-1] == "eye"
+
+
+def test_a_params_file_lies_over_the_profile_and_must_exist(tmp_path):
+    with pytest.raises(SettingsError, match="does not exist"):
+        planned(params_file=str(tmp_path / "mine.yaml"))
+    (tmp_path / "mine.yaml").touch()
+    assert planned(params_file=str(tmp_path / "mine.yaml"), profile="jetson")[0].files == [
+        CONFIG / "jetson.yaml",
+        tmp_path / "mine.yaml",
+    ]

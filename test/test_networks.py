@@ -1,0 +1,102 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from hrpose_core import PosePipeline, WeightsError
+from hrpose_core.configurations import RECIPES, names_in, read_configuration
+from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
+from hrpose_core.networks.cost import count_multiply_adds, count_parameters
+from hrpose_core.networks.graphs import inference_graph
+from hrpose_core.networks.layers import normalise
+from hrpose_core.networks.mppose import CEAM, MPPose
+from hrpose_core.networks.scout import reach
+from hrpose_core.training.recipe import Recipe
+from hrpose_core.weights.locations import own_weights
+from hrpose_core.weights.storage import load_weights, save_weights
+
+from support import ROOT
+
+TINY = {"channels": 16, "height": 64, "width": 64}
+
+
+def test_three_ceam_blocks_equal_three_blocks_with_real_channel_shuffles():
+    torch.manual_seed(0)
+    blocks = [CEAM(8, turn, expansion=5, attention=True).eval() for turn in range(3)]
+    x = shuffled = torch.randn(2, 8, 5, 4)
+    channels = torch.arange(8)
+    for block in blocks:
+        x = block(x)
+        (kept, worked), order = shuffled.chunk(2, 1), channels[4:].argsort()
+        worked = worked + block.update(worked[:, order])[:, order.argsort()]
+        shuffled = torch.stack((kept, worked), 2).flatten(1, 2)
+        channels = torch.stack(channels.chunk(2), 1).flatten()
+    torch.testing.assert_close(x, shuffled)
+
+
+@torch.no_grad()
+def test_folding_for_inference_changes_no_answer(park):
+    bgr = torch.from_numpy(park[520:904:3, 1070:1358:3].copy())[None]
+    scout, _ = load_weights(own_weights("scout", ""), ScoutArchitecture)
+    answer = scout(normalise(bgr))
+    torch.testing.assert_close(
+        inference_graph(scout)(bgr), (answer[:, 0].sigmoid(), reach(answer)), atol=1e-3, rtol=1e-3
+    )
+
+    torch.manual_seed(0)
+    network = MPPose(MPPoseArchitecture(channels=16, height=128, width=96, worked_branches=2))
+    for _ in range(20):  # gives batch norm something to fold
+        network(normalise(bgr))
+    x, y, verdict, _ = network.eval()(normalise(bgr))
+    expected = (x.softmax(-1), y.softmax(-1), verdict.sigmoid())
+    torch.testing.assert_close(inference_graph(network)(bgr), expected, atol=1e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", sorted(set(names_in(RECIPES)) - {"paper-recipe"}))
+def test_the_documented_cost_of_each_architecture_is_its_real_one(name):
+    architecture = MPPoseArchitecture.create(read_configuration(name, RECIPES))
+    network = MPPose(architecture)
+    work = count_multiply_adds(network, (architecture.width, architecture.height))
+    row = next(line for line in (ROOT / "docs/papers.md").read_text().splitlines() if line.startswith(f"| `{name}`"))
+    assert f"| {count_parameters(network) / 1e6:.2f} |" in row
+    assert f"| {work / 1e9:.3f} |" in row
+
+
+def test_the_papers_recipe_is_the_papers():
+    recipe = Recipe.create(read_configuration("paper-recipe", RECIPES))
+    assert (recipe.optimiser, recipe.rate, recipe.batch, recipe.epochs, recipe.drops) == (
+        "adam",
+        1e-3,
+        128,
+        210,
+        (170, 200),
+    )
+
+
+def test_weights_carry_their_architecture(tmp_path):
+    network = MPPose(MPPoseArchitecture(**TINY, expansion=2, attention=False))
+    save_weights(tmp_path / "w.safetensors", network)
+    loaded, _ = load_weights(tmp_path / "w.safetensors", MPPoseArchitecture)
+    assert loaded.architecture == network.architecture
+    torch.testing.assert_close(loaded.state_dict(), network.state_dict(), atol=1e-3, rtol=1e-3)
+
+
+def test_the_bundled_weights_stay_under_15_megabytes():
+    assert sum(own_weights(network, "").stat().st_size for network in ("mppose", "scout")) < 15e6
+
+
+def test_weights_that_the_pipeline_cannot_use_are_refused_by_name(tmp_path):
+    mpii, newer, foreign = (tmp_path / f"{name}.safetensors" for name in ("other", "newer", "foreign"))
+    save_weights(mpii, MPPose(MPPoseArchitecture(**TINY, skeleton="mpii")))
+    save_file(load_file(mpii), newer, {"hrpose": json.dumps({"format": 2})})
+    save_file({"weight": torch.zeros(1)}, foreign)
+    for path, cause in (
+        (mpii, "the mpii skeleton"),
+        (newer, "needs a newer hrpose"),
+        (foreign, "not a weights file of hrpose"),
+        (own_weights("scout", ""), "for scout, not for mppose"),
+        (tmp_path / "absent.safetensors", "no weights file"),
+    ):
+        with pytest.raises(WeightsError, match=cause):
+            PosePipeline(weights=str(path), engine="torch")

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from hrpose_core import Poses, geometry
+from hrpose_core.selection.clusters import cluster_regions
+from hrpose_core.selection.people import candidates, one_box_a_person
+from hrpose_core.selection.single import activity, single_region
+
+from support import inside, standing
+
+FRAME, CELLS = (3840, 2160), (45, 80)
+
+
+def test_the_papers_box_is_the_thresholded_sum_widened_by_the_filter_and_scaled_once():
+    maps = np.zeros((18, *CELLS), np.float32)
+    maps[:3, 10, 20] = 0.04  # only their sum passes the threshold
+    maps[5, 20, 30] = 0.9
+    maps[7, 40, 70] = 0.09
+    heatmap = activity(maps, 0.1)
+    regions = single_region(heatmap, FRAME, 360, 8)
+    assert heatmap[20, 30] == pytest.approx(0.9 / 25)
+    assert regions.boxes.tolist() == [[18 * 48, 8 * 48, 33 * 48, 23 * 48]]
+    assert regions.sizes == [(360, 360)]
+    assert regions.roi == (18 * 48, 8 * 48, 15 * 48, 15 * 48)
+
+
+def test_an_empty_heatmap_gives_no_region():
+    heatmap = activity(np.full((18, *CELLS), 0.005, np.float32), 0.1)
+    for regions in (single_region(heatmap, FRAME, 360, 8), cluster_regions(heatmap, Poses(), FRAME, 200, 250_000)):
+        assert len(regions) == 0
+        assert regions.roi == (0, 0, 0, 0)
+
+
+def regions_for(people, budget=250_000):
+    return cluster_regions(np.zeros(CELLS, np.float32), people, FRAME, 200, budget)
+
+
+def test_people_in_opposite_corners_get_a_region_each_at_their_own_scale():
+    people = standing((70, 0, 300, 0.9), (3600, 1250, 900, 0.8))
+    regions = regions_for(people)
+    assert len(regions) == 2
+    assert geometry.areas(regions.boxes).sum() < 0.12 * np.prod(FRAME)
+    for box, size, person, height in zip(regions.boxes, regions.sizes, people.boxes, (300, 900), strict=True):
+        assert inside(person, box)
+        assert height * size[1] / geometry.extents(box)[1] == pytest.approx(200, rel=0.2)
+
+
+def test_padding_is_clipped_at_the_border_and_kept_elsewhere():
+    (box,) = regions_for(standing((70, 0, 300))).boxes
+    assert box[:2].tolist() == [0, 0]
+    assert box[3] > 0.95 * 300 + 20
+
+
+def test_a_speck_of_heat_is_read_enlarged_rather_than_as_the_whole_frame():
+    heatmap = np.zeros(CELLS, np.float32)
+    heatmap[20, 30] = 0.2
+    regions = cluster_regions(heatmap, Poses(), (640, 360), 200, 250_000)
+    assert geometry.extents(regions.boxes).max() < 40
+    assert regions.sizes[0][1] >= 2 * geometry.extents(regions.boxes)[0, 1]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_crowd_gets_disjoint_regions_within_the_budget(seed):
+    rng = np.random.default_rng(seed)
+    people = standing(*rng.uniform((300, 0, 60, 0.2), (3500, 1400, 700, 1), (rng.integers(1, 33), 4)))
+    budget = int(rng.integers(40_000, 500_000))
+    regions = regions_for(people, budget)
+    assert sum(width * height for width, height in regions.sizes) <= budget
+    assert np.count_nonzero(geometry.intersections(regions.boxes, regions.boxes)) == len(regions)
+    assert all(any(inside(person, box) for box in regions.boxes) for person in people.boxes)
+
+
+def test_the_scouts_cells_become_one_box_a_person():
+    scores, reach = np.zeros((20, 40), np.float32), np.full((4, 20, 40), 20, np.float32)
+    scores[10, [10, 12, 30, 36]] = 0.9, 0.4, 0.6, 0.2
+    people = one_box_a_person([candidates(scores, reach, (160, 80), (320, 160), 0.3, 0)], most=5)
+    assert people.scores == pytest.approx([0.9, 0.6])
+    assert people.boxes[0] == pytest.approx([44, 44, 124, 124], abs=1.5)
+    assert people.boxes[1] == pytest.approx([204, 44, 284, 124])

@@ -1,0 +1,72 @@
+import re
+
+import pytest
+
+from hrpose_core import SettingsError
+from hrpose_core.configurations import PIPELINES, names_in, read_configuration
+from hrpose_core.settings import PRESETS, Settings
+from hrpose_core.training.recipe import Recipe, Running
+from hrpose_ros.settings import NodeSettings, ReplaySettings
+
+from support import ROOT
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"preset": "quick"}, "preset must be one of fast, balanced, accurate"),
+        ({"min_score": 1.5}, "min_score must be from 0.0 to 1.0"),
+        ({"min_score": float("nan")}, "min_score must be from"),
+        ({"glance_size": "big"}, "glance_size must be of type int"),
+        ({"threads": True}, "threads must be of type int"),
+        ({"glance_sise": 300}, "did you mean 'glance_size'"),
+        ({"engine": "openvino", "device": "cuda"}, "CPU only"),
+        ({"estimator": "mppose", "regions": "single"}, "needs estimator openpose"),
+    ],
+)
+def test_a_bad_setting_is_named(values, cause):
+    with pytest.raises(SettingsError, match=cause):
+        Settings.create(values)
+
+
+def test_a_preset_fills_in_only_what_was_left_out():
+    settings = Settings.create({"estimator": "mppose", "preset": "accurate", "flip_test": False, "min_score": 1})
+    assert (settings.flip_test, settings.second_look, settings.min_score) == (False, True, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("weights", "estimator"), [("a.onnx", "onnx"), ("a.pth", "openpose"), ("a.safetensors", "mppose")]
+)
+def test_the_weights_imply_their_estimator(weights, estimator):
+    assert Settings.create({"weights": weights}).estimator == estimator
+
+
+def test_the_papers_modes_keep_the_papers_sizes_in_any_preset():
+    for preset in PRESETS["openpose"]:
+        single, none = (Settings.create({"regions": regions, "preset": preset}) for regions in ("single", "none"))
+        assert (single.glance_size, single.read_size, none.glance_size) == (360, 360, 368)
+
+
+@pytest.mark.parametrize("name", [*names_in(PIPELINES), *map(str, sorted((ROOT / "config").glob("*.yaml")))])
+def test_shipped_configurations_are_valid(name):
+    values = read_configuration(name, PIPELINES)
+    assert values
+    assert set(values) <= {*Settings.names(), *NodeSettings.names()}
+    Settings.pick(values)
+
+
+def test_a_parameter_file_from_windows_with_other_nodes_gives_only_ours(tmp_path):
+    text = (
+        "driver:\n  ros__parameters:\n    preset: other\nrobot:\n  hrpose:\n    ros__parameters:\n      preset: fast\n"
+    )
+    (tmp_path / "robot.yaml").write_text(text.replace("\n", "\r\n"), encoding="utf-8-sig")
+    assert read_configuration(str(tmp_path / "robot.yaml"), PIPELINES) == {"preset": "fast"}
+
+
+@pytest.mark.parametrize("group", [Settings, NodeSettings, ReplaySettings, Recipe, Running])
+def test_the_reference_lists_every_setting_as_it_is_declared(group):
+    reference = (ROOT / "docs/settings.md").read_text()
+    for item in group.describe():
+        assert re.search(rf"`{item.name}` \|.*{re.escape(item.allowed)}.*{re.escape(item.help)}", reference), (
+            "run docs/write_settings.py"
+        )
