@@ -1,6 +1,6 @@
 """Human poses in high-resolution frames. Imports nothing of ROS."""
 
-from hrpose_core.errors import FrameError, HrposeError, InputError, SettingsError, WeightsError
+from hrpose_core.errors import DepthError, FrameError, HrposeError, InputError, SettingsError, WeightsError
 from hrpose_core.estimators.protocols import CropReader, Estimator, Glance
 from hrpose_core.pipeline import PosePipeline
 from hrpose_core.results import Poses, Regions, Result
@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 __all__ = [
     "COCO",
     "CropReader",
+    "DepthError",
     "Estimator",
     "FrameError",
     "Glance",

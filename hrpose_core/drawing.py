@@ -22,9 +22,9 @@ def track_colour(track_id: int) -> tuple[float, float, float]:
     return colorsys.hsv_to_rgb(track_id * 0.618034 % 1, 0.8, 1.0)
 
 
-def visible_limbs(joints: Array) -> Array:
-    """[limbs, 2, 2]: the end points of each limb whose joints are both seen."""
-    return joints[LIMBS[(joints[LIMBS, 2] > 0).all(1)], :2]
+def visible_limbs(points: Array, seen: Array) -> Array:
+    """[limbs, 2, ...]: the end points of each limb whose joints are both seen."""
+    return points[LIMBS[seen[LIMBS].all(1)]]
 
 
 def draw_overlay(frame: HostFrame, result: Result, longest_side: int | None = None) -> Pixels:
@@ -35,7 +35,8 @@ def draw_overlay(frame: HostFrame, result: Result, longest_side: int | None = No
     for joints, track_id in zip(result.poses.joints.copy(), result.track_ids.tolist(), strict=True):
         colour = [255 * channel for channel in reversed(track_colour(track_id))]
         joints[:, :2] = picture.to_frame(joints[:, :2])
-        cv2.polylines(image, list(_fixed(visible_limbs(joints))), False, colour, weight, cv2.LINE_AA, _FRACTION_BITS)
+        limbs = visible_limbs(joints[:, :2], joints[:, 2] > 0)
+        cv2.polylines(image, list(_fixed(limbs)), False, colour, weight, cv2.LINE_AA, _FRACTION_BITS)
         seen = joints[joints[:, 2] > 0, :2]
         for point in _fixed(seen).tolist():
             cv2.circle(image, point, weight << _FRACTION_BITS, WHITE, cv2.FILLED, cv2.LINE_AA, _FRACTION_BITS)

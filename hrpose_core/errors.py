@@ -17,6 +17,10 @@ class FrameError(HrposeError, ValueError):
     """One frame cannot be read; the next may be fine."""
 
 
+class DepthError(HrposeError):
+    """Depth or calibration is missing, or does not fit the image. Poses in pixels are unaffected."""
+
+
 class InputError(HrposeError):
     """A file or folder of images, video, bag or labels cannot be read."""
 

@@ -9,7 +9,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from hrpose_core.arrays import GREY, Image, Pixels, Size
+from hrpose_core.arrays import GREY, Array, Image, Pixels, Size
 from hrpose_core.errors import FrameError
 from hrpose_core.geometry import Crop
 
@@ -74,6 +74,17 @@ class HostFrame:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             images.append(self._bgr(cv2.warpAffine(source, warp, crop.size, flags=flags, borderValue=(GREY,) * 4)))
         return images
+
+    def stored(self) -> tuple[Pixels, list[int]]:
+        """The pixels as they came, [height, width, channels], and which of the channels are blue, green and red."""
+        pixels = np.atleast_3d(self._halvings[0])
+        return pixels, self._bgr(np.arange(pixels.shape[2], dtype=np.uint8)[None, None]).ravel().tolist()
+
+    def colours(self, points: Array) -> Pixels:
+        """BGR of the pixel under each of the points [..., 2]."""
+        x, y = points.reshape(-1, 2).clip(0, np.subtract(self.size, 1)).round().astype(int).T
+        pixels = self._halvings[0][y, x]
+        return (self._bgr(pixels[None]) if len(x) else pixels).reshape(*points.shape[:-1], 3)
 
     def _reduced(self, factor: float) -> Pixels:
         """The frame halved as often as `factor` allows. Halvings are kept, so the full frame is read once."""

@@ -66,6 +66,10 @@ def areas(boxes: Array) -> Array:
     return extents(boxes).clip(0).prod(-1)
 
 
+def xywh(box: Array) -> list[float]:
+    return [*box[:2].tolist(), *extents(box).tolist()]
+
+
 def box_at(middle: Array, extent: Array) -> Array:
     return np.concatenate((middle - extent / 2, middle + extent / 2), -1)
 

@@ -56,6 +56,25 @@ class Regions:
     def __len__(self) -> int:
         return len(self.scores)
 
+    def select(self, which: Array) -> Regions:
+        sizes = [self.sizes[index] for index in np.arange(len(self))[which]] if self.sizes else ()
+        return Regions(self.boxes[which], self.scores[which], sizes)
+
+    @staticmethod
+    def join(parts: Sequence[Regions]) -> Regions:
+        boxes, scores = np.concatenate([part.boxes for part in parts]), np.concatenate([part.scores for part in parts])
+        return Regions(boxes, scores, [size for part in parts for size in part.sizes])
+
+    def hold(self, people: Array) -> Array:
+        """[regions, people]: whom each region would read, of the people in these boxes.
+
+        A region with a size of its own is read for everyone in it; any other, for the one person that it frames.
+        """
+        if self.sizes:
+            return geometry.intersections(self.boxes, people) > 0.7 * geometry.areas(people)
+        fit = geometry.overlaps(self.boxes, people)
+        return (fit > 0.45) & (fit == fit.max(1, keepdims=True, initial=0))
+
     @property
     def roi(self) -> tuple[int, int, int, int]:
         """(x, y, width, height) of the whole pixels around all regions; zeros when there is none."""
@@ -66,6 +85,23 @@ class Regions:
         return int(x0), int(y0), int(x1 - x0), int(y1 - y0)
 
 
+MEASURED, ESTIMATED = 1, 2
+
+
+@dataclass(frozen=True)
+class Space:
+    """People in metres, in the camera's optical frame: x right, y down, z forward. NaN where unknown."""
+
+    xyz: Array
+    """[people, 17, 3]"""
+    velocities: Array
+    """[people, 17, 3] in metres a second, relative to the camera."""
+    sources: Array
+    """[people, 17]: 0 for no depth, MEASURED or ESTIMATED."""
+    bodies: Array
+    """[people, 7]: the hips' midpoint, then a quaternion (x, y, z, w) with x out of the chest and z to the head."""
+
+
 @dataclass(frozen=True)
 class Result:
     size: Size
@@ -74,8 +110,14 @@ class Result:
     """The surest person first."""
     track_ids: Array
     """[people]: an id, from 1 up, that stays with a person from one frame to the next."""
+    ages: Array
+    """[people]: seconds since each was read; above 0 for those who wait their turn in a crowd."""
     regions: Regions
     heatmap: Array
-    """The glance's evidence of people, at low resolution; it covers the whole frame."""
+    """The glance's evidence of people, at low resolution; it covers the whole frame. In video, the last glance's."""
     milliseconds: dict[str, float]
     """Time spent by stage."""
+    left_out: int = 0
+    """How many people or regions were beyond `max_people`."""
+    space: Space | None = None
+    """Set by a `Lifter`."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import difflib
+import numbers
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
@@ -20,6 +22,15 @@ class Setting:
     help: str
     within: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
+    live: bool = False
+    """May change while frames are being served."""
+
+    @property
+    def kind(self) -> type:
+        """The type of the value, or of its items."""
+        if isinstance(self.default, tuple):
+            return type(self.default[0]) if self.default else str
+        return type(self.default)
 
     @property
     def allowed(self) -> str:
@@ -28,16 +39,15 @@ class Setting:
         return f"{self.within[0]} to {self.within[1]}" if self.within else ""
 
     def check(self, value: Any) -> Any:
-        """The value as its default's type. A whole number may stand for a real one, as YAML writes it."""
+        """The value as its default's type."""
         if not isinstance(self.default, tuple):
-            return self._check_one(value, type(self.default))
+            return self._check_one(value)
         if isinstance(value, str) or not isinstance(value, Iterable):
-            raise SettingsError(f"{self.name} must be a list such as {list(self.default)}, not {value!r}")
-        return tuple(self._check_one(item, type(self.default[0])) for item in value)
+            raise SettingsError(f"{self.name} must be a list such as [{value}], not {value!r}")
+        return tuple(self._check_one(item) for item in value)
 
-    def _check_one(self, value: Any, kind: type) -> Any:
-        if kind is float and type(value) is int:
-            value = float(value)
+    def _check_one(self, value: Any) -> Any:
+        kind, value = self.kind, self._as_meant(value)
         if not isinstance(value, kind) or isinstance(value, bool) != (kind is bool):
             raise SettingsError(f"{self.name} must be of type {kind.__name__}, not {value!r}")
         if self.choices and value not in self.choices:
@@ -46,9 +56,22 @@ class Setting:
             raise SettingsError(f"{self.name} must be from {self.allowed}, not {value!r}")
         return value
 
+    def _as_meant(self, value: Any) -> Any:
+        """People type 5 for 5.0 and CUDA for cuda, and YAML reads a bare `true` among choices as a boolean."""
+        if self.choices and isinstance(value, str | bool):
+            return str(value).strip().lower()
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if is_number and (self.kind is float or (self.kind is int and float(value).is_integer())):
+            return self.kind(value)
+        return value
 
-def setting(default: T, help: str, within: tuple[float, float] | None = None, choices: tuple[str, ...] = ()) -> T:
-    return field(default=default, metadata={"help": help, "within": within, "choices": choices})
+
+def setting(
+    default: T, help: str, within: tuple[float, float] | None = None, choices: tuple[str, ...] = (), live: bool = False
+) -> T:
+    return field(default=default, metadata={"help": help, "within": within, "choices": choices, "live": live})
 
 
 @dataclass(frozen=True)
@@ -77,6 +100,13 @@ class Checked:
         return {item.name: item.check(values[item.name]) for item in cls.describe() if item.name in values}
 
     @classmethod
+    def check_live(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        for item in cls.describe():
+            if item.name in values and not item.live:
+                raise SettingsError(f"{item.name} is fixed at start-up")
+        return cls.check(values)
+
+    @classmethod
     def pick(cls: type[S], values: Mapping[str, Any]) -> S:
         """This group's share of values that were given for several groups."""
         return cls.create({name: values[name] for name in cls.names() if name in values})
@@ -85,9 +115,5 @@ class Checked:
 def refuse_unknown(names: Iterable[str], known: list[str]) -> None:
     for name in names:
         if name not in known:
-            meant = misspelling_of(str(name), known)
-            raise SettingsError(f"there is no setting {name!r}" + (f"; did you mean {meant!r}?" if meant else ""))
-
-
-def misspelling_of(name: str, known: list[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(name, known, 1, cutoff=0.8)), None)
+            (nearest,) = difflib.get_close_matches(str(name).lower(), known, 1, cutoff=0)
+            raise SettingsError(f"there is no setting {name!r}; the nearest is {nearest!r}")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
+
 from hrpose_core.arrays import Size
 from hrpose_core.errors import SettingsError
 from hrpose_core.schema import Checked, setting
@@ -41,37 +43,64 @@ class Settings(Checked):
         "balanced",
         "Trades speed for accuracy by filling in settings that you leave out.",
         choices=tuple(_SCOUT_PRESETS),
+        live=True,
     )
     weights: str = setting("", "The estimator's weights file. Empty: bundled for mppose, downloaded for openpose.")
 
     engine: str = setting(
         "auto",
         "What runs the networks; auto is openvino on a CPU and torch on CUDA.",
-        choices=("auto", "openvino", "torch"),
+        choices=("auto", "openvino", "torch", "tensorrt"),
     )
-    device: str = setting("cpu", "Where the networks run.", choices=("cpu", "cuda"))
+    device: str = setting(
+        "cpu", "Where the networks run; auto is cuda if torch finds it.", choices=("cpu", "cuda", "auto")
+    )
     precision: str = setting(
         "auto", "auto is int8, bfloat16 or float16 where the weights and device allow.", choices=("auto", "float32")
     )
-    threads: int = setting(0, "CPU threads for the networks; 0 is one a core.", (0, 256))
+    threads: int = setting(0, "CPU threads; 0 is one for each core that the process may use.", (0, 256))
 
     glance_size: int = setting(
-        544, "Short side of the glance in pixels (its height with regions single or none); 0 is the frame's.", (0, 2160)
+        544,
+        "Short side of the glance in pixels (its height with regions single or none); 0 is the frame's.",
+        (0, 2160),
+        live=True,
     )
     smallest_person: int = setting(
         50,
         "The glance grows until it shows people this many frame pixels tall; not with regions single or none.",
         (25, 2160),
+        live=True,
     )
-    min_score: float = setting(0.5, "People who score less are dropped.", (0.0, 1.0))
-    joint_threshold: float = setting(0.1, "Joints that score less count as not seen.", (0.0, 1.0))
-    max_people: int = setting(30, "Most people a frame, the surest first.", (1, 200))
-    track_patience: int = setting(15, "Processed frames for which a lost person keeps their track id.", (0, 1000))
+    min_score: float = setting(0.5, "People who score less are dropped.", (0.0, 1.0), live=True)
+    joint_threshold: float = setting(0.1, "Joints that score less count as not seen.", (0.0, 1.0), live=True)
+    max_people: int = setting(100, "Most people a frame, the surest first; the rest are counted.", (1, 500), live=True)
+
+    tracking: bool = setting(True, "Video: follow people from frame to frame. Off, each frame stands alone.", live=True)
+    glance_period: float = setting(
+        0.15, "Video: seconds between glances, and so the longest that a newcomer waits.", (0.0, 10.0), live=True
+    )
+    reads_per_frame: int = setting(
+        12, "Video: most tracked people read in one frame; the others take turns.", (1, 500), live=True
+    )
+    track_patience: float = setting(
+        2.0, "Video: seconds for which a hidden person keeps their id.", (0.0, 60.0), live=True
+    )
+    filter_cutoff: float = setting(
+        0.8, "Video: the One Euro filter's cutoff at rest, in hertz; 0 is no filter.", (0.0, 100.0), live=True
+    )
+    filter_beta: float = setting(
+        9.0, "Video: hertz added to the cutoff at a speed of one body height a second.", (0.0, 1000.0), live=True
+    )
 
     scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
-    box_threshold: float = setting(0.25, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0))
-    flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.")
-    second_look: bool = setting(False, "mppose, onnx: read each person again, from the box of their first pose.")
+    box_threshold: float = setting(
+        0.25, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
+    )
+    flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.", live=True)
+    second_look: bool = setting(
+        False, "mppose, onnx: read each person again, from the box of their first pose.", live=True
+    )
 
     normalisation: str = setting(
         "auto",
@@ -91,19 +120,27 @@ class Settings(Checked):
         choices=("multi", "single", "none"),
     )
     heat_threshold: float = setting(
-        0.1, "openpose: summed joint heat below this is cleared before regions are chosen.", (0.01, 1.0)
+        0.1, "openpose: summed joint heat below this is cleared before regions are chosen.", (0.01, 1.0), live=True
     )
-    read_size: int = setting(360, "openpose, single: height in pixels at which the region is read.", (64, 2160))
-    person_size: int = setting(192, "openpose, multi: height in pixels that people are scaled to.", (64, 1024))
+    read_size: int = setting(
+        360, "openpose, single: height in pixels at which the region is read.", (64, 2160), live=True
+    )
+    person_size: int = setting(
+        192, "openpose, multi: height in pixels that people are scaled to.", (64, 1024), live=True
+    )
     pixel_budget: int = setting(
-        250_000, "openpose, multi: most pixels read a frame, after the glance.", (20_000, 8_300_000)
+        250_000, "openpose, multi: most pixels read a frame, after the glance.", (20_000, 8_300_000), live=True
     )
 
     @classmethod
     def create(cls, values: Mapping[str, Any]) -> Settings:
         """Left out, `estimator` follows from `weights` or `regions`, and the rest from the preset."""
         given = cls.check(values)
-        implied = "openpose" if "regions" in given else _ESTIMATOR_BY_SUFFIX.get(Path(given.get("weights", "")).suffix)
+        implied = (
+            "openpose"
+            if "regions" in given
+            else _ESTIMATOR_BY_SUFFIX.get(Path(given.get("weights", "")).suffix.lower())
+        )
         estimator = given.setdefault("estimator", implied or cls.estimator)
         filled: dict[str, Any] = PRESETS[estimator][given.get("preset", cls.preset)] | {
             "min_score": MIN_SCORES[estimator]
@@ -116,10 +153,16 @@ class Settings(Checked):
         super().__post_init__()
         if self.engine == "openvino" and self.device == "cuda":
             raise SettingsError("engine openvino runs on a CPU only: use engine torch with device cuda")
+        if self.engine == "tensorrt" and (self.device == "cpu" or self.estimator == "openpose"):
+            raise SettingsError("engine tensorrt needs device cuda, and estimator mppose or onnx")
         if self.regions != "multi" and self.estimator != "openpose":
             raise SettingsError(
                 f"regions {self.regions} needs estimator openpose; {self.estimator} reads a box a person"
             )
+
+    @property
+    def usable_threads(self) -> int:
+        return self.threads or cv2.getNumberOfCPUs()  # which honours affinity and a container's CPU limit
 
     def glance_scale(self, frame: Size) -> float:
         """Glance pixels per frame pixel."""

@@ -10,6 +10,9 @@ from hrpose_core.results import Poses
 from hrpose_core.skeleton import COCO, LIMB_SHARES, LIMBS
 
 SAME_PERSON = 0.5
+SURE_JOINT = 0.25
+BODY_BEYOND_JOINTS = np.array((-0.05, -0.09, 0.05, 0.05))
+"""How far a person's box reaches past their joints on each side, as a share of their height."""
 
 
 def statures(poses: Poses) -> Array:
@@ -19,6 +22,12 @@ def statures(poses: Poses) -> Array:
     return (lengths * seen).sum(1) / (seen @ LIMB_SHARES).clip(1e-9)
 
 
+def body_boxes(poses: Poses) -> Array:
+    """The box that a detector would draw around each person."""
+    sure = poses.joints[..., 2] > np.minimum(SURE_JOINT, poses.joints[..., 2].max(1, keepdims=True) / 2)
+    return geometry.bounds(poses.xy, sure) + statures(poses)[:, None] * BODY_BEYOND_JOINTS
+
+
 def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...] = COCO.sigmas) -> Array:
     """COCO's keypoint similarity of points [..., joints, 2], for people who cover `areas` [...] pixels."""
     return np.exp(-np.square(a - b).sum(-1) / (8 * np.maximum(areas, 1)[..., None] * np.square(sigmas)))
@@ -26,6 +35,8 @@ def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...]
 
 def distinct(poses: Poses) -> Poses:
     """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one."""
+    if len(poses) < 2:
+        return poses
     poses = poses.select(np.argsort(-poses.scores, kind="stable"))
     weights = poses.joints[..., 2] / poses.joints[..., 2].sum(1, keepdims=True).clip(1e-9)
     areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin

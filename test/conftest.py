@@ -70,6 +70,12 @@ def park():
     return frame.shrink(frame.size)
 
 
+@pytest.fixture
+def person(park):
+    """The walker alone."""
+    return park[480:960, 980:1460].copy()
+
+
 @pytest.fixture(scope="session")
 def mppose():
     return PosePipeline(estimator="mppose")

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from hrpose_core import Poses
 from hrpose_core.similarity import joint_similarity
 from hrpose_core.skeleton import LIMBS
+from hrpose_core.sources.videos import writing_video
 
 ROOT = Path(__file__).resolve().parents[1]
 CLIP = ROOT / "demo/park.mp4"
@@ -62,6 +63,13 @@ def write_coco(folder, scenes):
     return folder / "labels.json"
 
 
+def write_video(path, images, rate=30):
+    with writing_video(path, rate) as write:
+        for image in images:
+            write(image)
+    return path
+
+
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -77,8 +85,27 @@ def bag_image(pixels, index, encoding="bgr8"):
     return bag_message("Image", index, encoding=encoding, data=data, **layout)
 
 
-def write_bag(path, topics, storage=StoragePlugin.MCAP):
-    with Writer(path, version=9, storage_plugin=storage) as writer:
+def bag_calibration(size, focal, centre=None, d=(), model="plumb_bob", roi=(0, 0, 0, 0), binning=0, p=None):
+    x, y = np.subtract(size, 1) / 2 if centre is None else centre
+    k = np.array([focal, 0, x, 0, focal, y, 0, 0, 1.0])
+    fields = {
+        "width": size[0],
+        "height": size[1],
+        "binning_x": binning,
+        "binning_y": binning,
+        "distortion_model": model,
+    }
+    fields |= {"d": np.array(d, float), "k": k, "r": np.eye(3).ravel()}
+    fields["p"] = np.insert(k, [3, 6, 9], 0) if p is None else np.array(p, float)
+    window = TYPES.types["sensor_msgs/msg/RegionOfInterest"](roi[0], roi[1], roi[3], roi[2], False)
+    return bag_message("CameraInfo", 0, roi=window, **fields)
+
+
+def write_bag(path, topics, storage=StoragePlugin.MCAP, compression=None):
+    writer = Writer(path, version=9, storage_plugin=storage)
+    if compression:
+        writer.set_compression(compression, CompressionFormat.ZSTD)
+    with writer:
         for topic, messages in topics.items():
             connection = writer.add_connection(topic, messages[0].__msgtype__, typestore=TYPES)
             for message in messages:

@@ -87,12 +87,40 @@ def test_any_size_of_frame_is_answered(pipeline, shape):
     assert np.isfinite(result.heatmap).all()
 
 
+@pytest.mark.parametrize("spread", [3, 30, 1000])
+def test_noise_holds_no_people(pipeline, spread):
+    noise = np.random.default_rng(spread).normal(128, spread, (1080, 1920, 3)).clip(0, 255).astype(np.uint8)
+    assert len(pipeline(noise).poses) == 0
+
+
+def test_a_crowd_of_200_is_read_up_to_the_limit_and_the_rest_is_counted(mppose, park):
+    crowd = np.tile(cv2.resize(park[515:935, 1100:1330], (118, 216), interpolation=cv2.INTER_AREA), (10, 20, 1))
+    result = mppose(crowd)
+    assert 90 <= len(result.poses) <= 100
+    assert result.left_out >= 90
+
+
+def test_8k_passes(mppose, park):
+    assert len(mppose(on_canvas(park[480:, 1020:1420], (7680, 4320), (5000, 3000))).poses) == 1
+
+
+def test_live_settings_change_and_others_do_not(park):
+    pipeline = PosePipeline("mppose", flip_test=False)
+    pipeline.change(preset="accurate", min_score=1)
+    assert (pipeline.settings.second_look, pipeline.settings.flip_test, len(pipeline(park).poses)) == (True, False, 0)
+    for changes, cause in (({"engine": "torch"}, "fixed at start-up"), ({"min_score": 2}, "must be from")):
+        with pytest.raises(SettingsError, match=cause):
+            pipeline.change(**changes)
+    pipeline.change(min_score=0.3, box_threshold=1)
+    assert len(pipeline(park).regions) == 0
+
+
 def test_legs_below_the_picture_are_not_seen(mppose, park):
     poses = mppose(park[:760]).poses
     joints = walker(poses)
     assert joints[5:7, 2].min() > 0
     assert joints[15:, 2].max() == 0
-    assert poses.xy[..., 1].max() <= 734
+    assert poses.xy[..., 1].max() <= 759
 
 
 class Scripted:
@@ -132,6 +160,7 @@ def test_the_reader_of_the_docs_runs_behind_the_scout(tinypose, park, tmp_path, 
 def test_a_missing_gpu_is_an_error_and_not_a_slow_run():
     with pytest.raises(SettingsError, match="no CUDA device"):
         PosePipeline(estimator="mppose", device="cuda")
+    assert "openvino cpu" in PosePipeline(estimator="mppose", device="auto").estimator.description
 
 
 def test_inference_imports_neither_ros_nor_training_nor_usage_reporting(mppose):

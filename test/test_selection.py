@@ -73,7 +73,7 @@ def test_any_crowd_gets_disjoint_regions_within_the_budget(seed):
 def test_the_scouts_cells_become_one_box_a_person():
     scores, reach = np.zeros((20, 40), np.float32), np.full((4, 20, 40), 20, np.float32)
     scores[10, [10, 12, 30, 36]] = 0.9, 0.4, 0.6, 0.2
-    people = one_box_a_person([candidates(scores, reach, (160, 80), (320, 160), 0.3, 0)], most=5)
+    people = one_box_a_person([candidates(scores, reach, (160, 80), (320, 160), 0.3, 0)])
     assert people.scores == pytest.approx([0.9, 0.6])
     assert people.boxes[0] == pytest.approx([44, 44, 124, 124], abs=1.5)
     assert people.boxes[1] == pytest.approx([204, 44, 284, 124])

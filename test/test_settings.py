@@ -1,9 +1,11 @@
+import contextlib
 import re
 
 import pytest
 
 from hrpose_core import SettingsError
-from hrpose_core.configurations import PIPELINES, names_in, read_configuration
+from hrpose_core.configurations import PIPELINES, names_in, node_parameters, read_configuration
+from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.settings import PRESETS, Settings
 from hrpose_core.training.recipe import Recipe, Running
 from hrpose_ros.settings import NodeSettings, ReplaySettings
@@ -19,7 +21,7 @@ from support import ROOT
         ({"min_score": float("nan")}, "min_score must be from"),
         ({"glance_size": "big"}, "glance_size must be of type int"),
         ({"threads": True}, "threads must be of type int"),
-        ({"glance_sise": 300}, "did you mean 'glance_size'"),
+        ({"glance_sise": 300}, "the nearest is 'glance_size'"),
         ({"engine": "openvino", "device": "cuda"}, "CPU only"),
         ({"estimator": "mppose", "regions": "single"}, "needs estimator openpose"),
     ],
@@ -27,6 +29,32 @@ from support import ROOT
 def test_a_bad_setting_is_named(values, cause):
     with pytest.raises(SettingsError, match=cause):
         Settings.create(values)
+
+
+def test_settings_are_taken_as_people_type_them(tmp_path):
+    settings = Settings.create(
+        {"device": "CUDA", "max_people": 5.0, "track_patience": 5, "weights": tmp_path / "a.ONNX"}
+    )
+    assert (settings.device, settings.estimator, settings.weights) == ("cuda", "onnx", str(tmp_path / "a.ONNX"))
+    assert (repr(settings.max_people), repr(settings.track_patience)) == ("5", "5.0")
+    assert DepthSettings(rectified=True).rectified == "true"
+
+
+@pytest.mark.parametrize(
+    ("key", "applies"),
+    [
+        ("/**", True),
+        ("/robot/hrpose", True),
+        ("/*/hrpose", True),
+        ("/**/hrpose", True),
+        ("hrpose", False),
+        ("/*", False),
+    ],
+)
+def test_a_parameter_file_without_a_section_for_the_node_is_refused(tmp_path, key, applies):
+    (tmp_path / "mine.yaml").write_text(f"{key}:\n  ros__parameters:\n    preset: fast\n")
+    with contextlib.nullcontext() if applies else pytest.raises(SettingsError, match="no section for /robot/hrpose"):
+        assert node_parameters(tmp_path / "mine.yaml", "/robot/hrpose") == {"preset": "fast"}
 
 
 def test_a_preset_fills_in_only_what_was_left_out():
@@ -63,10 +91,10 @@ def test_a_parameter_file_from_windows_with_other_nodes_gives_only_ours(tmp_path
     assert read_configuration(str(tmp_path / "robot.yaml"), PIPELINES) == {"preset": "fast"}
 
 
-@pytest.mark.parametrize("group", [Settings, NodeSettings, ReplaySettings, Recipe, Running])
+@pytest.mark.parametrize("group", [Settings, DepthSettings, NodeSettings, ReplaySettings, Recipe, Running])
 def test_the_reference_lists_every_setting_as_it_is_declared(group):
     reference = (ROOT / "docs/settings.md").read_text()
     for item in group.describe():
-        assert re.search(rf"`{item.name}` \|.*{re.escape(item.allowed)}.*{re.escape(item.help)}", reference), (
+        assert re.search(rf"`{item.name}`.*{re.escape(item.allowed)}.*{re.escape(item.help)}", reference), (
             "run docs/write_settings.py"
         )

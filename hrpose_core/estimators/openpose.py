@@ -18,7 +18,7 @@ from hrpose_core.estimators.protocols import Glance
 from hrpose_core.frame import Frame
 from hrpose_core.geometry import Crop
 from hrpose_core.results import Poses, Regions
-from hrpose_core.selection.clusters import cluster_regions
+from hrpose_core.selection.clusters import cluster_regions, regions_around
 from hrpose_core.selection.single import activity, at_height, single_region
 from hrpose_core.settings import Settings
 from hrpose_core.weights.locations import openpose_weights
@@ -40,7 +40,7 @@ class _Maps(NamedTuple):
 
 class OpenPose:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         path = openpose_weights(settings.weights)
         try:
             # To find clusters, the first stage is as good as the refined one, for two thirds of the work.
@@ -54,10 +54,12 @@ class OpenPose:
         self.device, self.description = settings.device, f"openpose on {self._reader.description}"
 
     def glance(self, frame: Frame) -> Glance:
-        settings, everything = self._settings, geometry.whole(frame.size)
+        settings, everything = self.settings, geometry.whole(frame.size)
         size = at_height(everything, settings.glance_size or frame.size[1], STRIDE)
         if settings.regions == "multi":
-            size = geometry.scaled(frame.size, settings.glance_scale(frame.size), STRIDE)
+            # In a portrait frame a person may be so tall that the network sees only their parts.
+            across = max(frame.size[0], frame.size[1] * 3 // 4)
+            size = geometry.scaled(frame.size, settings.glance_scale((across, frame.size[1])), STRIDE)
         (maps,) = _run(self._glancer, [frame.shrink(size)])
         heatmap = activity(maps.joints, settings.heat_threshold)
         if settings.regions == "single":
@@ -69,6 +71,9 @@ class OpenPose:
         return Glance(
             heatmap, cluster_regions(heatmap, sketches, frame.size, settings.person_size, settings.pixel_budget)
         )
+
+    def follow(self, expected: Poses, size: Size) -> Regions:
+        return regions_around(expected, size, self.settings.person_size, self.settings.pixel_budget)
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
         crops = [_undistorted(box, size) for box, size in zip(regions.boxes, regions.sizes, strict=True)]

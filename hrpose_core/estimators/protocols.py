@@ -22,6 +22,8 @@ class Glance:
 
 @runtime_checkable
 class Estimator(Protocol):
+    """One that also has `follow(expected: Poses, size: Size) -> Regions` is spared most glances in video."""
+
     device: str
     """`cpu` for frames that give numpy arrays; `cuda` for frames that give torch tensors."""
     description: str

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import cv2
+import numpy as np
+
 from hrpose_core import geometry
-from hrpose_core.arrays import Size
-from hrpose_core.engines import open_engine
-from hrpose_core.engines.protocols import Engine
+from hrpose_core.arrays import Array, Size
+from hrpose_core.engines import open_engine, uses_torch
 from hrpose_core.estimators.own_graphs import own_graph
 from hrpose_core.estimators.protocols import Glance
 from hrpose_core.frame import Frame
@@ -27,24 +29,26 @@ class ScoutGlance:
     """Each size of glance finds the people who are too large for the one before, at a sixth of its cost."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
         path = own_weights("scout", settings.scout_weights)
         read_architecture(path, ScoutArchitecture)
-        # An engine a size: each then sees one shape for a camera's whole stream, which is faster.
-        self._engines: list[Engine] = [open_engine(own_graph(path, ScoutArchitecture), settings) for _ in range(LEVELS)]
+        graph = own_graph(path, ScoutArchitecture)
+        self._engines = [open_engine(graph, settings)] * LEVELS
+        if not uses_torch(settings):  # OpenVINO is faster when an engine sees one shape for a camera's whole stream
+            self._engines[1:] = (open_engine(graph, settings) for _ in range(1, LEVELS))
         self.description = self._engines[0].description
 
-    def __call__(self, frame: Frame) -> Glance:
-        found, heatmaps = [], []
-        for level, size in enumerate(self._sizes(frame.size)):
+    def __call__(self, frame: Frame, settings: Settings) -> Glance:
+        found, heatmaps = [], list[Array]()
+        for level, size in enumerate(_sizes(frame.size, settings)):
             ((scores, reach),) = self._engines[level]([frame.shrink(size)])
             least_size = HANDOVER / LEVEL_RATIO if level else 0
-            found.append(candidates(scores, reach, size, frame.size, self._settings.box_threshold, least_size))
-            heatmaps.append(scores)
-        return Glance(heatmaps[0], one_box_a_person(found, self._settings.max_people))
+            found.append(candidates(scores, reach, size, frame.size, settings.box_threshold, least_size))
+            heatmaps.append(cv2.resize(scores, heatmaps[0].shape[::-1]) if level else scores)
+        return Glance(np.max(heatmaps, 0), one_box_a_person(found))
 
-    def _sizes(self, frame: Size) -> list[Size]:
-        scales = [min(self._settings.glance_scale(frame), 1)]
-        while len(scales) < LEVELS and scales[-1] * frame[1] > 1.25 * TALLEST:
-            scales.append(scales[-1] / LEVEL_RATIO)
-        return [geometry.scaled(frame, scale, SIZE_GRAIN) for scale in scales]
+
+def _sizes(frame: Size, settings: Settings) -> list[Size]:
+    scales = [min(settings.glance_scale(frame), 1)]
+    while len(scales) < LEVELS and scales[-1] * frame[1] > 1.25 * TALLEST:
+        scales.append(scales[-1] / LEVEL_RATIO)
+    return [geometry.scaled(frame, scale, SIZE_GRAIN) for scale in scales]

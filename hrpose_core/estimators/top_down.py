@@ -5,37 +5,38 @@ from __future__ import annotations
 import numpy as np
 
 from hrpose_core import geometry
-from hrpose_core.arrays import Array
+from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import CropReader, Glance
 from hrpose_core.estimators.scout import ScoutGlance
 from hrpose_core.frame import Frame
 from hrpose_core.geometry import Crop
 from hrpose_core.results import Poses, Regions
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import joint_similarity, statures
+from hrpose_core.similarity import body_boxes, joint_similarity
 from hrpose_core.skeleton import COCO, Skeleton
 
 READERS_SAY = 0.7
 """In a person's score; the scout has the rest."""
-SURE_JOINT = 0.3
-BODY_BEYOND_JOINTS = np.array((-0.05, -0.09, 0.05, 0.05))
-"""How far a person's box reaches past their joints on each side, as a share of their height."""
 
 
 class TopDown:
     def __init__(self, reader: CropReader, settings: Settings) -> None:
-        self._reader, self._settings, self._scout = reader, settings, ScoutGlance(settings)
+        self._reader, self.settings, self._scout = reader, settings, ScoutGlance(settings)
         self.device = reader.device if reader.device == settings.device else "cpu"
         self.description = f"scout on {self._scout.description}; {reader.description}"
 
     def glance(self, frame: Frame) -> Glance:
-        return self._scout(frame)
+        return self._scout(frame, self.settings)
+
+    def follow(self, expected: Poses, size: Size) -> Regions:
+        boxes = geometry.clip(body_boxes(expected), size)
+        return Regions(boxes, expected.scores).select(geometry.areas(boxes) > 1)
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
-        flip_test = self._settings.flip_test
+        flip_test = self.settings.flip_test
         poses = read_boxes(self._reader, frame, regions.boxes, flip_test)
-        if self._settings.second_look:
-            boxes = geometry.clip((regions.boxes + _boxes_of(poses)) / 2, frame.size)
+        if self.settings.second_look:
+            boxes = geometry.clip((regions.boxes + body_boxes(poses)) / 2, frame.size)
             poses = _blend(poses, read_boxes(self._reader, frame, boxes, flip_test), boxes, COCO)
         return Poses(poses.joints, poses.scores.clip(0) ** READERS_SAY * regions.scores ** (1 - READERS_SAY))
 
@@ -53,11 +54,6 @@ def read_boxes(reader: CropReader, frame: Frame, boxes: Array, flip_test: bool, 
     if not flip_test:
         return plain
     return _blend(plain, Poses(joints[len(boxes) :, skeleton.mirror], poses.scores[len(boxes) :]), boxes, skeleton)
-
-
-def _boxes_of(poses: Poses) -> Array:
-    sure = Poses(poses.joints * np.where(poses.joints[..., 2:] > SURE_JOINT, 1, (1, 1, 0)), poses.scores)
-    return sure.boxes + statures(sure)[:, None] * BODY_BEYOND_JOINTS
 
 
 def _blend(a: Poses, b: Poses, boxes: Array, skeleton: Skeleton) -> Poses:

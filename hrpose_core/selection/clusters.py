@@ -10,7 +10,7 @@ import numpy as np
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.results import Poses, Regions
-from hrpose_core.similarity import statures
+from hrpose_core.similarity import body_boxes, statures
 
 GRAIN = 32
 """Regions are read at multiples of this, so that an engine meets few shapes."""
@@ -48,8 +48,18 @@ class _Cluster:
 
 def cluster_regions(heatmap: Array, sketches: Poses, frame: Size, person_size: int, budget: int) -> Regions:
     """`sketches` are the rough and partial poses of the glance: they tell how large people are."""
-    clusters = _merge_overlapping(_seeds(heatmap, sketches, frame))
-    clusters = sorted(clusters, key=lambda cluster: -cluster.score)[: min(MOST_REGIONS, budget // GRAIN**2)]
+    return _within_budget(_seeds(heatmap, sketches, frame), person_size, budget)
+
+
+def regions_around(people: Poses, frame: Size, person_size: int, budget: int) -> Regions:
+    """For people whose poses are known from the last frame. The wider padding lets a missed limb come back."""
+    heights = statures(people).clip(GRAIN)
+    seeds = _padded(body_boxes(people), heights, people.scores, people.scores, 2 * PADDING, frame)
+    return _within_budget([seed for seed in seeds if geometry.areas(seed.box) > 1], person_size, budget)
+
+
+def _within_budget(seeds: list[_Cluster], person_size: int, budget: int) -> Regions:
+    clusters = sorted(_merge_overlapping(seeds), key=lambda c: -c.score)[: min(MOST_REGIONS, budget // GRAIN**2)]
     if not clusters:
         return Regions()
     boxes, scores = np.array([c.box for c in clusters]), np.array([c.score for c in clusters])
@@ -79,7 +89,11 @@ def _seeds(heatmap: Array, sketches: Poses, frame: Size) -> list[_Cluster]:
     heights = np.r_[np.full(len(patches), unresolved), statures(sketches).clip(unresolved / 2)]
     weights = np.r_[np.full(len(patches), 0.02), sketches.scores]
     scores = np.r_[peaks[1:], sketches.scores].clip(0, 1)
-    padded = geometry.clip(boxes + PADDING * heights[:, None] * (-1, -1, 1, 1), frame)
+    return _padded(boxes, heights, weights, scores, PADDING, frame)
+
+
+def _padded(boxes: Array, heights: Array, weights: Array, scores: Array, padding: float, frame: Size) -> list[_Cluster]:
+    padded = geometry.clip(boxes + padding * heights[:, None] * (-1, -1, 1, 1), frame)
     return [_Cluster(padded[i], heights[i : i + 1], weights[i : i + 1], scores[i]) for i in range(len(boxes))]
 
 

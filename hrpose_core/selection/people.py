@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from hrpose_core import geometry
@@ -22,15 +23,14 @@ def candidates(scores: Array, reach: Array, glance: Size, frame: Size, threshold
     return Regions(geometry.clip(geometry.rescale(boxes[large], glance, frame), frame), scores[y, x][large])
 
 
-def one_box_a_person(found: list[Regions], most: int) -> Regions:
+def one_box_a_person(found: list[Regions]) -> Regions:
     """The surest boxes, each averaged with the lesser ones that it replaces."""
-    boxes, scores = np.concatenate([f.boxes for f in found]), np.concatenate([f.scores for f in found])
-    people: list[Array] = []
-    while len(boxes) and len(people) < most:
-        best = scores.argmax()
-        same = geometry.overlaps(boxes[best, None], boxes)[0] > SAME_BOX
-        same[best] = True
-        people.append(np.append(np.average(boxes[same], axis=0, weights=scores[same] ** 3), scores[best]))
-        boxes, scores = boxes[~same], scores[~same]
-    rows = np.reshape(people, (-1, 5))
-    return Regions(rows[:, :4], rows[:, 4])
+    cells = Regions.join(found)
+    corners_and_extents = np.c_[cells.boxes[:, :2], geometry.extents(cells.boxes)]
+    best: Array = np.ravel(cv2.dnn.NMSBoxes(corners_and_extents.tolist(), cells.scores.tolist(), 0, SAME_BOX))
+    if not len(best):
+        return Regions()
+    same = geometry.overlaps(cells.boxes[best], cells.boxes) > SAME_BOX
+    same[np.arange(len(best)), best] = True
+    votes = (same & (same.cumsum(0) == 1)) * cells.scores**3  # a box counts for the surest that replaces it
+    return Regions(votes @ cells.boxes / votes.sum(1, keepdims=True).clip(1e-9), cells.scores[best])

@@ -1,0 +1,1 @@
+"""What a stream adds to single frames: following people, their ids, and steady joints."""
