@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,21 +24,40 @@ def read_configuration(name: str, folder: Path) -> dict[str, Any]:
     path = folder / f"{name}.yaml" if name in names_in(folder) else Path(name).expanduser()
     if not path.is_file():
         raise SettingsError(f"{name} is neither a file nor one of {', '.join(names_in(folder))}")
+    document = _read_yaml(path)
+    return node_parameters(path) if any(isinstance(value, dict) for value in document.values()) else document
+
+
+def node_parameters(path: Path, node: str | None = None) -> dict[str, Any]:
+    """What a ROS parameter file gives to the node of this full name; by default, to hrpose in any namespace."""
+    sections = [values for pattern, values in _sections(_read_yaml(path)) if _applies(pattern, node)]
+    if not sections:
+        raise SettingsError(
+            f"{path} has no section for {node or 'hrpose'}: start it with `/**:`, and under that `ros__parameters:`"
+        )
+    return {name: value for values in sections for name, value in values.items()}
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
     try:
         document = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
         raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict):
         raise SettingsError(f"{path} must hold lines of the form `name: value`")
-    return _own_parameters(document) if any(isinstance(value, dict) for value in document.values()) else document
+    return document
 
 
-def _own_parameters(section: dict[str, Any], node: str = "") -> dict[str, Any]:
-    """What a ROS parameter file gives to a node named hrpose, in any namespace."""
-    values: dict[str, Any] = {}
-    for key, inner in section.items():
-        if key == "ros__parameters" and node.rpartition("/")[2] in ("hrpose", "*", "**"):
-            values |= inner or {}
-        elif key != "ros__parameters" and isinstance(inner, dict):
-            values |= _own_parameters(inner, str(key))
-    return values
+def _sections(document: dict[str, Any], pattern: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    for key, inner in document.items():
+        if isinstance(inner, dict) and key == "ros__parameters":
+            yield pattern, inner
+        elif isinstance(inner, dict):
+            yield from _sections(inner, f"{pattern}/{str(key).strip('/')}")
+
+
+def _applies(pattern: str, node: str | None) -> bool:
+    if node is None:
+        return pattern.rpartition("/")[2] in ("hrpose", "*", "**")
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    return bool(re.fullmatch("".join(wildcards.get(w, f"/{re.escape(w)}") for w in pattern.split("/")[1:]), node))

@@ -8,6 +8,7 @@ from hrpose_core import FrameError
 from hrpose_core.sources.encodings import ENCODINGS, frame_from_message
 
 WIDTH, HEIGHT = 16, 8
+NOISE = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
 B, G, R = 30, 90, 200
 Y, U, V = 116, 85, 181  # the same colour in BT.601
 
@@ -41,10 +42,12 @@ ROWS = {
     **dict.fromkeys(("yuyv", "yuv422_yuy2"), flat(Y, U, Y, V)[:, : 2 * WIDTH]),
     "nv12": planes(U, V),
     "nv21": planes(V, U),
+    "nv24": np.vstack((flat(Y), flat(U, V).reshape(2 * HEIGHT, WIDTH))),
 }
 
 
 def message(name, rows, padding=0, **changes):
+    padding *= name != "nv24"  # its rows are of two lengths
     padded = np.pad(np.ascontiguousarray(rows).view(np.uint8), ((0, 0), (0, padding)), constant_values=7)
     fields = {"width": WIDTH, "height": HEIGHT, "step": padded.shape[1], "is_bigendian": 0, "data": padded.tobytes()}
     return SimpleNamespace(**fields | {"encoding": name} | changes)
@@ -89,6 +92,8 @@ def test_the_last_word_of_a_compressed_format_tells_the_colours(description, sto
         (message("bgr8", flat(1, 2, 3), data=b"short"), "5 bytes"),
         (message("bgr8", flat(1, 2, 3), step=3), "step 3"),
         (message("bgr8", flat(1, 2, 3), width=0), "0 x 8"),
+        (message("mono8", np.zeros((HEIGHT, 900), np.uint8), width=300), "the encoding is wrong"),
+        (SimpleNamespace(format="jpeg", data=cv2.imencode(".jpg", NOISE)[1][:3000]), "damaged"),
         (message("nv12", ROWS["nv12"], width=15), "even"),
         (SimpleNamespace(format="jpeg", data=b""), "not a JPEG"),
         (SimpleNamespace(format="16UC1; compressedDepth png", data=b""), "depth"),

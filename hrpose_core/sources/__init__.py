@@ -9,17 +9,26 @@ from hrpose_core.sources.images import SUFFIXES, Images
 from hrpose_core.sources.protocols import Source
 from hrpose_core.sources.videos import Video
 
+_BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 
-def is_bag(path: Path) -> bool:
-    return path.suffix in (".mcap", ".db3", ".bag") or (path / "metadata.yaml").is_file()
+
+def _bag_files(path: Path) -> list[Path]:
+    """A recording that was killed has no metadata.yaml, but its storage files can be read all the same."""
+    if not path.is_dir():
+        return [path] if path.suffix in _BAG_SUFFIXES else []
+    if (path / "metadata.yaml").is_file():
+        return [path]
+    files = sorted(file for file in path.iterdir() if file.name[0] != ".")
+    has_images = any(file.suffix.lower() in SUFFIXES for file in files)
+    return [] if has_images else [file for file in files if file.suffix in _BAG_SUFFIXES]
 
 
 def open_source(path: Path, topic: str = "") -> Source:
     """`topic` picks the camera in a bag that has several."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    if is_bag(path):
+    if files := _bag_files(path):
         from hrpose_core.sources.bags import Bag
 
-        return Bag(path, topic)
+        return Bag(path, files, topic)
     return Images(path) if path.is_dir() or path.suffix.lower() in SUFFIXES else Video(path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import struct
 from typing import Any, NamedTuple
 
 import cv2
@@ -11,7 +12,7 @@ import PIL.Image
 
 from hrpose_core.arrays import Array
 from hrpose_core.errors import FrameError
-from hrpose_core.frame import HostFrame, check_size
+from hrpose_core.frame import LONGEST_SIDE, HostFrame, check_size
 
 
 class _Layout(NamedTuple):
@@ -44,28 +45,71 @@ ENCODINGS = {
     **dict.fromkeys(("yuyv", "yuv422_yuy2"), _Layout(2, cv2.COLOR_YUV2BGR_YUY2, subsampled=True)),
     "nv12": _Layout(1, cv2.COLOR_YUV2BGR_NV12, subsampled=True, rows=1.5),
     "nv21": _Layout(1, cv2.COLOR_YUV2BGR_NV21, subsampled=True, rows=1.5),
+    "nv24": _Layout(1, rows=3),
 }
+_MOST_PADDING = 256
+
+_DEPTHS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # REP-118: type, metres a unit
+_DEPTH_HEADER = struct.Struct("<iff")
+_YUV_TO_BGR = np.array(((1.164, 2.018, 0), (1.164, -0.391, -0.813), (1.164, 0, 1.596)))  # BT.601, as OpenCV's
 
 
 def frame_from_message(message: Any) -> HostFrame:
     """`message` is a sensor_msgs Image or CompressedImage, from rclpy or from a bag."""
-    data = np.frombuffer(message.data, np.uint8)
     if hasattr(message, "format"):
-        return _decompress(data, message.format)
+        return _decompress(np.frombuffer(message.data, np.uint8), message.format)
     layout = ENCODINGS.get(message.encoding)
     if layout is None:
         raise FrameError(f"encoding {message.encoding!r} is not supported; these are: {', '.join(ENCODINGS)}")
-    width, height, step = message.width, message.height, message.step
+    pixels = _view(message, f"u{layout.depth}", layout.channels, layout.rows)
+    return _from_nv24(message, pixels) if message.encoding == "nv24" else _frame(pixels, layout, message.encoding)
+
+
+def is_depth(message: Any) -> bool:
+    description = message.format if hasattr(message, "format") else message.encoding
+    return description.startswith(("16UC1", "32FC1")) or "compressedDepth" in description
+
+
+def depth_from_message(message: Any) -> tuple[Array, float]:
+    """The depth image, and how many metres one of its units is."""
+    encoding = message.format.partition(";")[0] if hasattr(message, "format") else message.encoding
+    if encoding not in _DEPTHS:
+        raise FrameError(f"depth encoding {encoding!r} is none of {', '.join(_DEPTHS)}")
+    kind, metres_a_unit = _DEPTHS[encoding]
+    if not hasattr(message, "format"):
+        return _view(message, kind, 1)[..., 0], metres_a_unit
+    data = np.frombuffer(message.data, np.uint8)
+    depth = _decode(data[_DEPTH_HEADER.size :], message.format)
+    if depth.ndim != 2:
+        raise FrameError(f"a depth image of format {message.format!r} holds colours")
+    if encoding == "32FC1":  # stored as quantised inverse depth
+        _, a, b = _DEPTH_HEADER.unpack_from(data.data)
+        depth = np.divide(a, depth - np.float32(b), out=np.zeros(depth.shape, np.float32), where=depth > 0)
+    return depth, metres_a_unit
+
+
+def _view(message: Any, kind: str, channels: int, rows_a_row: float = 1) -> Array:
+    data, width, height, step = np.frombuffer(message.data, np.uint8), message.width, message.height, message.step
     check_size(width, height)
-    rows, row_bytes = int(height * layout.rows), width * layout.channels * layout.depth
+    rows, dtype = int(height * rows_a_row), np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
+    row_bytes = width * channels * dtype.itemsize
     if step < row_bytes or data.size < rows * step:
         raise FrameError(
             f"{data.size} bytes with step {step} cannot hold a {width} x {height} {message.encoding} image"
         )
-    dtype = np.dtype(f"{'>' if message.is_bigendian else '<'}u{layout.depth}")
-    strides = (step, layout.channels * layout.depth, layout.depth)
-    pixels = np.ndarray((rows, width, layout.channels), dtype, data, strides=strides)
-    return _frame(pixels, layout, message.encoding)
+    if step - row_bytes >= max(width, _MOST_PADDING):
+        raise FrameError(f"step {step} is too long for {width} pixels of {message.encoding}: the encoding is wrong")
+    return np.ndarray((rows, width, channels), dtype, data, strides=(step, channels * dtype.itemsize, dtype.itemsize))
+
+
+def _from_nv24(message: Any, planes: Array) -> HostFrame:
+    """OpenCV has no conversion for it. Its plane of U and V has rows twice as long."""
+    height, width, step = message.height, message.width, message.step
+    chroma = np.ndarray(
+        (height, width, 2), np.uint8, np.frombuffer(message.data, np.uint8), height * step, (2 * step, 2, 1)
+    )
+    to_bgr = np.c_[_YUV_TO_BGR, -_YUV_TO_BGR @ (16, 128, 128)]
+    return HostFrame(cv2.transform(cv2.merge((planes[:height], chroma)), to_bgr))
 
 
 def _frame(pixels: Array, layout: _Layout, encoding: str) -> HostFrame:
@@ -82,18 +126,25 @@ def _frame(pixels: Array, layout: _Layout, encoding: str) -> HostFrame:
         raise FrameError(f"a {encoding} image must have an even width and height") from error
 
 
+def _decode(data: Array, description: str) -> Array:
+    try:
+        size = PIL.Image.open(io.BytesIO(data.data)).size
+    except PIL.Image.DecompressionBombError as error:
+        raise FrameError(f"a compressed image's sides must be at most {LONGEST_SIDE} pixels") from error
+    except (OSError, ValueError) as error:
+        raise FrameError(f"a compressed image of format {description!r} is not a JPEG, PNG or TIFF") from error
+    check_size(*size)
+    pixels = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
+    if pixels is None or pixels.dtype.kind != "u":
+        raise FrameError(f"a compressed image of format {description!r} is damaged")
+    return pixels
+
+
 def _decompress(data: Array, description: str) -> HostFrame:
     """`description` is like `rgb8; jpeg compressed bgr8`, where only the last word tells what is stored."""
     if "compressedDepth" in description:
         raise FrameError(f"{description!r} is a depth image; poses need a colour or grey one")
-    try:
-        with PIL.Image.open(io.BytesIO(data.data)) as header:
-            check_size(*header.size)
-    except (OSError, PIL.Image.DecompressionBombError) as error:
-        raise FrameError(f"a compressed image of format {description!r} is not a JPEG, PNG or TIFF") from error
-    pixels = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
-    if pixels is None or pixels.dtype.kind != "u":
-        raise FrameError(f"a compressed image of format {description!r} is damaged")
+    pixels = _decode(data, description)
     original, stored = description.partition(";")[0], description.rpartition(" ")[2]
     if pixels.ndim == 2:  # a Bayer mosaic is compressed as if it were grey
         mosaic = original.startswith("bayer") and original in ENCODINGS

@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
+import PIL.ImageOps
 
 from hrpose_core.arrays import Pixels
-from hrpose_core.errors import InputError
+from hrpose_core.errors import FrameError, InputError
 from hrpose_core.files import write_atomically
-from hrpose_core.frame import HostFrame
+from hrpose_core.frame import HostFrame, check_size
 from hrpose_core.sources.protocols import Shot
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 
 
 def read_image(path: Path, upright: bool = True) -> Pixels:
-    """BGR; `upright` turns the image as its EXIF tag says, as viewers do."""
+    """BGR as a viewer shows it: transparent parts on white and, if `upright`, turned as its EXIF tag says."""
+    data = path.read_bytes()
+    try:
+        with PIL.Image.open(io.BytesIO(data)) as photo:
+            check_size(*photo.size)
+            if photo.mode in ("RGBA", "LA", "PA") or "transparency" in photo.info:
+                layer = (PIL.ImageOps.exif_transpose(photo) if upright else photo).convert("RGBA")
+                shown = PIL.Image.alpha_composite(PIL.Image.new("RGBA", layer.size, "white"), layer)
+                return cv2.cvtColor(np.asarray(shown), cv2.COLOR_RGBA2BGR)
+    except (FrameError, PIL.Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is too large: {error}") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or not an image") from error
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-    data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, flags) if data.size else None
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise InputError(f"{path} is damaged, or not an image")
     return image

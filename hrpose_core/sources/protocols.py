@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from hrpose_core.frame import HostFrame
 
@@ -15,6 +15,12 @@ class Shot:
     load: Callable[[], HostFrame]
     """Raises `HrposeError` if this one frame is damaged."""
     file_name: str = ""
+    stamp: float | None = None
+    """In seconds; None for an image that stands alone."""
+    header: Any = None
+    """From a bag."""
+    companions: Sequence[tuple[str, Any]] = ()
+    """From a bag: the depth and calibration messages around this image, each with its role."""
 
 
 class Source(Protocol):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import cv2
 
 from hrpose_core.arrays import Pixels, Size
 from hrpose_core.errors import InputError
+from hrpose_core.files import drafting
 from hrpose_core.frame import HostFrame
 from hrpose_core.sources.protocols import Shot
 
@@ -34,7 +36,7 @@ class Video:
             decoded, pixels = capture.read()
             if not decoded:
                 return
-            yield Shot(index, partial(HostFrame, pixels))
+            yield Shot(index, partial(HostFrame, pixels), stamp=index / (self.rate or USUAL_RATE))
 
     def _open(self) -> cv2.VideoCapture:
         capture = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
@@ -42,22 +44,21 @@ class Video:
         return capture
 
 
-class VideoWriter:
-    """MPEG-4, at the size of the first image."""
+@contextlib.contextmanager
+def writing_video(path: Path, rate: float) -> Iterator[Callable[[Pixels], None]]:
+    """Yields the function that takes each image. The video is MPEG-4, at the size of the first."""
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        raise InputError(f"cannot write a video to {path}: its name must end in {', '.join(VIDEO_SUFFIXES)}")
+    writer = cv2.VideoWriter()
+    size: Size | None = None
 
-    def __init__(self, path: Path, rate: float) -> None:
-        if path.suffix.lower() not in VIDEO_SUFFIXES:
-            raise InputError(f"cannot write a video to {path}: its name must end in {', '.join(VIDEO_SUFFIXES)}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._path, self._rate, self._writer = path, rate, cv2.VideoWriter()
-        self._size: Size | None = None
+    def write(image: Pixels) -> None:
+        nonlocal size
+        size = size or (image.shape[1], image.shape[0])
+        if not writer.isOpened() and not writer.open(str(draft), cv2.VideoWriter.fourcc(*"mp4v"), rate, size):
+            raise InputError(f"cannot write a video to {path}")
+        writer.write(cv2.resize(image, size))
 
-    def write(self, image: Pixels) -> None:
-        if self._size is None:
-            self._size = (image.shape[1], image.shape[0])
-            if not self._writer.open(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._rate, self._size):
-                raise InputError(f"cannot write a video to {self._path}")
-        self._writer.write(cv2.resize(image, self._size))
-
-    def close(self) -> None:
-        self._writer.release()
+    with drafting(path) as draft, contextlib.ExitStack() as stack:
+        stack.callback(writer.release)
+        yield write

@@ -1,0 +1,64 @@
+"""Results as the tables that PointCloud2 messages carry. Needs no ROS, so that a bag can be written without it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hrpose_core.arrays import Array
+from hrpose_core.results import Result
+
+KEYPOINT = np.dtype(
+    [
+        *((name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz", "u", "v", "score", "person_score", "age")),
+        ("track_id", "<u4"),
+        ("depth_source", "u1"),
+    ],
+    align=True,
+)
+REGION = np.dtype([(name, "<f4") for name in ("x0", "y0", "x1", "y1", "score")])
+_FIELD_TYPES = {"|u1": 2, "<u4": 6, "<f4": 7}  # sensor_msgs/PointField
+
+
+def keypoint_table(result: Result) -> Array:
+    poses, space = result.poses, result.space
+    points = np.zeros(poses.joints.shape[:2], KEYPOINT)
+    points["u"], points["v"], points["score"] = poses.joints.transpose(2, 0, 1)
+    points["person_score"], points["track_id"] = poses.scores[:, None], result.track_ids[:, None]
+    points["age"] = result.ages[:, None]
+    points[["x", "y", "z", "vx", "vy", "vz"]] = np.nan
+    if space:
+        points["x"], points["y"], points["z"] = space.xyz.transpose(2, 0, 1)
+        points["vx"], points["vy"], points["vz"] = space.velocities.transpose(2, 0, 1)
+        points["depth_source"] = space.sources
+    return points
+
+
+def region_table(result: Result) -> Array:
+    return np.column_stack((result.regions.boxes, result.regions.scores)).astype("<f4", order="C").view(REGION)
+
+
+def cloud_layout(table: Array, point_field: Callable[..., Any]) -> dict[str, Any]:
+    """All of a PointCloud2 but its header and data."""
+    layout: Any = table.dtype.fields
+    fields = [
+        point_field(name=name, offset=offset, datatype=_FIELD_TYPES[dtype.str], count=1)
+        for name, (dtype, offset) in layout.items()
+    ]
+    height, width = table.shape
+    steps = {"point_step": table.itemsize, "row_step": width * table.itemsize}
+    return {"height": height, "width": width, "fields": fields, "is_bigendian": False, "is_dense": False, **steps}
+
+
+def read_keypoints(message: Any) -> Array:
+    """A `~/keypoints` message as a structured array, [people, 17]: `read_keypoints(message)["u"]`."""
+    formats = {code: name for name, code in _FIELD_TYPES.items()}
+    layout: Any = {
+        "names": [field.name for field in message.fields],
+        "formats": [formats[field.datatype] for field in message.fields],
+        "offsets": [field.offset for field in message.fields],
+        "itemsize": message.point_step,
+    }
+    return np.frombuffer(message.data, np.dtype(layout)).reshape(message.height, message.width)

@@ -1,0 +1,1 @@
+"""From poses in pixels to joints in metres."""

@@ -1,0 +1,23 @@
+"""The settings of 3D."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from hrpose_core.schema import Checked, setting
+
+
+@dataclass(frozen=True)
+class DepthSettings(Checked):
+    rectified: str = setting(
+        "auto",
+        "Whether the image is free of distortion; auto is true if its topic's name has `rect` in it.",
+        choices=("auto", "true", "false"),
+    )
+    depth_tolerance: float = setting(
+        0.1, "Seconds by which a depth image's stamp may differ from its image's.", (0.0, 5.0), live=True
+    )
+    estimate_distance: bool = setting(
+        False, "Without depth, guess a person's distance from their size in the picture.", live=True
+    )
+    person_height: float = setting(1.7, "The height in metres that such a guess assumes.", (0.5, 2.5), live=True)
