@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,31 +16,40 @@ from hrpose_core.geometry import Crop
 
 
 class DeviceFrame:
+    """Pixels are float32: `grid_sample` takes its coordinates in the same type, and half cannot address 4K."""
+
     def __init__(self, frame: HostFrame, device: str) -> None:
         self.size = frame.size
-        pixels = torch.tensor(frame.shrink(frame.size), device=device)
-        # Grey is zero here, which is what grid_sample pads with.
-        self._halvings = [pixels.permute(2, 0, 1)[None].float() - GREY]
+        stored, bgr_channels = frame.stored()
+        pixels = torch.tensor(stored, device=device)
+        planes = torch.stack([pixels[..., channel] for channel in bgr_channels])
+        self._halvings = [planes[None] - float(GREY)]  # grey is zero here, which is what grid_sample pads with
 
     def shrink(self, size: Size) -> Tensor:
         if self.size[0] % size[0] or self.size[1] % size[1]:
-            return _image(F.interpolate(self._reduced(min(np.divide(self.size, size))), size[::-1], mode="bilinear"))
+            source = self._reduced(halvings_within(min(np.divide(self.size, size))))
+            return _image(F.interpolate(source, size[::-1], mode="bilinear"))
         return _image(F.adaptive_avg_pool2d(self._halvings[0], size[::-1]))
 
     def crop(self, crops: Sequence[Crop]) -> list[Tensor]:
-        images = []
-        for crop in crops:
-            source = self._reduced(crop.step.min())
-            (x_step, _, x0), (_, y_step, y0) = crop.affine.tolist()
-            columns, rows = (torch.arange(length, device=source.device) for length in crop.size)
-            x = (columns * x_step + x0 + 0.5) * (2 / self.size[0]) - 1
-            y = (rows * y_step + y0 + 0.5) * (2 / self.size[1]) - 1
-            grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
-            images.append(_image(F.grid_sample(source, grid[None], align_corners=False)))
-        return images
+        """Crops of one size from one halving are sampled together: on a GPU, each call costs more than its work."""
+        alike, images = defaultdict(list), dict[int, Tensor]()
+        for index, crop in enumerate(crops):
+            alike[crop.size, halvings_within(crop.step.min())].append(index)
+        for ((width, height), level), indices in alike.items():
+            source = self._reduced(level)
+            thetas = torch.tensor(np.array([self._theta(crops[index]) for index in indices], np.float32))
+            grid = F.affine_grid(thetas.to(source.device), [len(indices), 3, height, width], align_corners=False)
+            stacked = _image(F.grid_sample(source, grid.flatten(0, 1)[None], align_corners=False))
+            images.update(zip(indices, stacked.split(height), strict=True))
+        return [images[index] for index in range(len(crops))]
 
-    def _reduced(self, factor: float) -> Tensor:
-        level = halvings_within(factor)
+    def _theta(self, crop: Crop) -> list[list[float]]:
+        """From the crop to the frame, where both run from -1 to 1."""
+        x0, y0, x1, y1 = crop.box / np.tile(self.size, 2)
+        return [[x0 - x1 if crop.mirrored else x1 - x0, 0, x0 + x1 - 1], [0, y1 - y0, y0 + y1 - 1]]
+
+    def _reduced(self, level: int) -> Tensor:
         while len(self._halvings) <= level:
             halved = [max(side // 2, 1) for side in self._halvings[-1].shape[2:]]
             self._halvings.append(F.interpolate(self._halvings[-1], halved, mode="bilinear"))
@@ -47,4 +57,4 @@ class DeviceFrame:
 
 
 def _image(planes: Tensor) -> Tensor:
-    return (planes[0] + GREY).round().to(torch.uint8).permute(1, 2, 0)
+    return (planes[0] + (GREY + 0.5)).to(torch.uint8).permute(1, 2, 0)

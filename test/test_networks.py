@@ -48,9 +48,8 @@ def test_folding_for_inference_changes_no_answer(park):
     network = MPPose(MPPoseArchitecture(channels=16, height=128, width=96, worked_branches=2))
     for _ in range(20):  # gives batch norm something to fold
         network(normalise(bgr))
-    x, y, verdict, _ = network.eval()(normalise(bgr))
-    expected = (x.softmax(-1), y.softmax(-1), verdict.sigmoid())
-    torch.testing.assert_close(inference_graph(network)(bgr), expected, atol=1e-5, rtol=1e-3)
+    logits = inference_graph(network).run(bgr)
+    torch.testing.assert_close(tuple(logits), tuple(network.eval()(normalise(bgr))), atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", sorted(set(names_in(RECIPES)) - {"paper-recipe"}))
@@ -91,7 +90,10 @@ def test_weights_that_the_pipeline_cannot_use_are_refused_by_name(tmp_path):
     save_weights(mpii, MPPose(MPPoseArchitecture(**TINY, skeleton="mpii")))
     save_file(load_file(mpii), newer, {"hrpose": json.dumps({"format": 2})})
     save_file({"weight": torch.zeros(1)}, foreign)
+    truncated = tmp_path / "truncated.safetensors"
+    truncated.write_bytes(own_weights("mppose", "").read_bytes()[:200_000])
     for path, cause in (
+        (truncated, "not a weights file of hrpose"),
         (mpii, "the mpii skeleton"),
         (newer, "needs a newer hrpose"),
         (foreign, "not a weights file of hrpose"),

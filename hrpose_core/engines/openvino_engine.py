@@ -22,8 +22,13 @@ class OpenVinoEngine:
         reduced = settings.precision == "auto"
         int8 = reduced and "INT8" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         model = from_file(graph, size) if isinstance(graph, GraphFile) else from_torch(graph, size, int8)
-        options = {"INFERENCE_NUM_THREADS": settings.threads, "ENABLE_CPU_PINNING": False}  # a robot's cores are shared
-        options_by_precision = {} if reduced else {"INFERENCE_PRECISION_HINT": "f32"}
+        options = {
+            "INFERENCE_NUM_THREADS": settings.usable_threads,
+            "ENABLE_CPU_PINNING": False,
+        }  # a robot's cores are shared
+        quantised = any(op.get_type_name() == "FakeQuantize" for op in model.get_ops())
+        # Beside int8 layers bfloat16 gains nothing, and it would round a joint's position to a whole pixel.
+        options_by_precision = {} if reduced and not quantised else {"INFERENCE_PRECISION_HINT": "f32"}
         self._all_cores = core.compile_model(model, "CPU", options | options_by_precision)
         self._cores = self._all_cores.get_property("INFERENCE_NUM_THREADS") if size else 1
         self._one_core = self._all_cores
@@ -33,7 +38,6 @@ class OpenVinoEngine:
         self._lone_request = self._all_cores.create_infer_request()
         self._requests: list[Any] = []
 
-        quantised = any(op.get_type_name() == "FakeQuantize" for op in model.get_ops())
         real = _PRECISIONS[self._all_cores.get_property("INFERENCE_PRECISION_HINT").get_type_name()]
         self.description = f"openvino cpu {'int8' if quantised else real}"
         if size:  # the first run is slow, and belongs to start-up

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import os
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -12,13 +11,12 @@ from pathlib import Path
 from hrpose_core.arrays import Size
 from hrpose_core.engines.protocols import GraphFile, TorchGraph
 from hrpose_core.errors import WeightsError
+from hrpose_core.files import drafting
 from hrpose_core.weights.locations import cache_folder
 
 # Importing openvino starts its usage reporting, unless that package looks absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
-
-_NETWORK_SOURCES = sorted((Path(__file__).parents[1] / "networks").glob("*.py"))
 
 core = ov.Core()
 
@@ -57,19 +55,15 @@ def _cut_short(model: ov.Model, channels: tuple[int, ...]) -> ov.Model:
 
 def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
     """Tracing takes ten seconds, so the result is cached under a hash of all that it depends on."""
-    key = hashlib.sha256(f"{ov.__version__} {graph.variant} {size} {int8}".encode())
-    for path in (graph.weights, *_NETWORK_SOURCES):
-        key.update(path.read_bytes())
-    cached = cache_folder() / "graphs" / f"{graph.weights.stem}-{key.hexdigest()[:16]}.xml"
+    cached = cache_folder() / "graphs" / graph.key(ov.__version__, size, int8)
     with contextlib.suppress(RuntimeError):
-        return core.read_model(cached)
+        return core.read_model(cached / "model.xml")
+    shutil.rmtree(cached, ignore_errors=True)  # in case it is damaged
     model = _trace(graph, size, int8)
-    with contextlib.suppress(OSError, RuntimeError):  # a robot's disk may be read-only
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        draft = cached.with_stem(f"draft-{os.getpid()}")
-        ov.save_model(model, draft, compress_to_fp16=False)
-        for suffix in (".bin", ".xml"):
-            draft.with_suffix(suffix).replace(cached.with_suffix(suffix))
+    # A robot's disk may be read-only, and another node may have been quicker.
+    with contextlib.suppress(OSError, RuntimeError), drafting(cached) as draft:
+        draft.mkdir()
+        ov.save_model(model, draft / "model.xml", compress_to_fp16=False)
     return model
 
 

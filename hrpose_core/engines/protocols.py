@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,13 @@ class TorchGraph:
     """Given whether the engine can make use of int8 marks."""
     variant: str = ""
     """Tells apart graphs that are built from the same weights."""
+
+    def key(self, *conditions: object) -> str:
+        """A name for a cache of what is built from this graph, which changes with all that it depends on."""
+        digest = hashlib.sha256(repr((self.variant, conditions)).encode())
+        for path in (self.weights, *sorted((Path(__file__).parents[1] / "networks").glob("*.py"))):
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:20]
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,11 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hrpose_core.arrays import GREY
 from hrpose_core.networks.layers import SPREAD
-from hrpose_core.networks.mppose import CEAM, MPPose
+from hrpose_core.networks.mppose import BINS_PER_PIXEL, CEAM, MPPose
 from hrpose_core.networks.scout import Scout, reach
+
+PEAK_REACH = 6
+"""Pixels on each side of the likeliest bin that count as the same answer."""
 
 
 class _Graph(nn.Module):
@@ -31,17 +34,31 @@ class _Graph(nn.Module):
 class ScoutGraph(_Graph):
     """Returns each cell's score, [images, h, w], and reach, [images, 4, h, w]."""
 
+    outputs = ("scores", "reach")
+
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor]:
         answer = self.run(bgr).float()
         return answer[:, 0].sigmoid(), reach(answer)
 
 
 class MPPoseGraph(_Graph):
-    """Returns the probabilities of the x bins, the y bins and the verdict."""
+    """Returns x and y in the crop's pixels, [images, joints, 2], the joints' scores, and the pose's, [images, 1]."""
+
+    outputs = ("joints", "joint_scores", "score")
 
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x, y, verdict, _ = self.run(bgr)
-        return x.softmax(-1), y.softmax(-1), verdict.sigmoid()
+        x_bins, y_bins, verdict = (logits.float() for logits in self.run(bgr)[:3])
+        (x, x_mass), (y, y_mass), verdict = _peak(x_bins), _peak(y_bins), verdict.sigmoid()
+        return torch.stack((x, y), 2), verdict[:, :-1] * (x_mass * y_mass).sqrt(), verdict[:, -1:]
+
+
+def _peak(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean position of the probability around the likeliest bin, and how much of it lies there."""
+    bins, likeliest = torch.arange(int(logits.shape[-1]), device=logits.device).float(), logits.argmax(-1).float()
+    offsets = bins - likeliest[..., None]
+    near = logits.softmax(-1) * (offsets.abs() <= PEAK_REACH * BINS_PER_PIXEL)
+    mass = near.sum(-1)
+    return (likeliest + (near * offsets).sum(-1) / mass + 0.5) / BINS_PER_PIXEL - 0.5, mass
 
 
 def inference_graph(network: MPPose | Scout) -> nn.Module:

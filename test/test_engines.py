@@ -1,0 +1,137 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from hrpose_core import SettingsError, WeightsError
+from hrpose_core.engines import open_engine
+from hrpose_core.engines.protocols import TorchGraph
+from hrpose_core.engines.tensorrt_engine import TensorRtEngine
+from hrpose_core.estimators.own_graphs import own_graph
+from hrpose_core.networks.architectures import ARCHITECTURES
+from hrpose_core.networks.export import check_agreement
+from hrpose_core.settings import Settings
+from hrpose_core.weights.header import read_architecture
+from hrpose_core.weights.locations import own_weights
+from hrpose_ros.cli import main
+
+TORCH = Settings(estimator="mppose", engine="torch")
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def network(request, person):
+    """Its name, graph, fixed size if it has one, and different images for it."""
+    name, path = request.param, own_weights(request.param, "")
+    architecture = read_architecture(path, ARCHITECTURES[name])
+    size = (architecture.width, architecture.height) if name == "mppose" else None
+    width, height = size or (224, 192)
+    images = [
+        person[shift::2, 100 + shift :: 2][:height, :width] if size else person[shift::2, ::2][:height, :width]
+        for shift in range(3)
+    ]
+    return name, own_graph(path, ARCHITECTURES[name]), size, [image.copy() for image in images]
+
+
+def assert_same(answers, expected):
+    for answer, reference in zip(answers, expected, strict=True):
+        for output, wanted in zip(answer, reference, strict=True):
+            np.testing.assert_allclose(output, wanted, rtol=2e-3, atol=2e-3)
+
+
+def test_an_export_gives_torchs_answers_in_onnx_runtime(network, tmp_path):
+    name, graph, size, images = network
+    assert main(["export", name, "--out", str(tmp_path / "out.onnx")]) == 0
+    outputs = onnxruntime.InferenceSession(str(tmp_path / "out.onnx")).run(None, {"bgr": np.array(images, np.float32)})
+    assert_same(list(zip(*outputs, strict=True)), open_engine(graph, TORCH, size)(images))
+
+
+def test_torch_answers_each_image_alike_however_it_is_batched(network):
+    _, graph, size, images = network
+    engine = open_engine(graph, TORCH, size)
+    assert_same(engine(images * 7), [engine([image])[0] for image in images] * 7)
+
+
+def test_all_of_the_tensorrt_engine_but_tensorrt_runs_on_a_cpu(network):
+    _, graph, size, images = network
+    assert_same(
+        TensorRtEngine(graph, TORCH, size, "CPUExecutionProvider")(images), open_engine(graph, TORCH, size)(images)
+    )
+    if "TensorrtExecutionProvider" not in onnxruntime.get_available_providers():
+        with pytest.raises(SettingsError, match="onnxruntime-gpu"):
+            TensorRtEngine(graph, TORCH, size)
+
+
+def test_an_engine_that_disagrees_with_torch_is_refused(network):
+    _, graph, size, _ = network
+    engine = open_engine(graph, TORCH, size)
+    for wrong in (
+        lambda image: engine([image[..., ::-1].copy()])[0],
+        lambda image: [np.nan * o for o in engine([image])[0]],
+    ):
+        with pytest.raises(WeightsError, match="does not agree"):
+            check_agreement("it", wrong, graph.build(False), size)
+
+
+def test_a_processor_with_only_avx2_gives_the_same_poses(mppose, park, tmp_path):
+    np.save(tmp_path / "park.npy", park)
+    program = (
+        "import sys, numpy, hrpose_core; result = hrpose_core.PosePipeline('mppose')(numpy.load(sys.argv[1]))\n"
+        "print(result.poses.xy.tolist())"
+    )
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "OV_CPU_MAX_ISA": "AVX2"}
+    xy = json.loads(subprocess.check_output([sys.executable, "-c", program, tmp_path / "park.npy"], env=capped))
+    assert np.median(np.abs(xy - mppose(park).poses.xy)) < 1
+
+
+class Brightness(torch.nn.Module):
+    def forward(self, bgr):
+        return (bgr.float().mean((1, 2)),)
+
+
+@pytest.fixture
+def builds(tmp_path, monkeypatch):
+    """Opens an engine on a small graph, and tells whether the graph had to be built for it."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "weights").touch()
+
+    def opened():
+        built = []
+        graph = TorchGraph(tmp_path / "weights", lambda _: built.append(True) or Brightness())
+        ((answer,),) = open_engine(graph, replace(TORCH, engine="openvino"), (8, 8))([np.full((8, 8, 3), 7, np.uint8)])
+        assert answer.tolist() == [7, 7, 7]
+        return bool(built)
+
+    return opened
+
+
+def test_a_damaged_cache_is_built_again_and_new_weights_do_not_use_the_old(builds, tmp_path):
+    assert [builds(), builds()] == [True, False]
+    for name in ("model.xml", "model.bin"):
+        next(tmp_path.rglob(name)).write_bytes(b"")
+        assert [builds(), builds()] == [True, False]
+    (tmp_path / "weights").write_text("new")
+    assert builds()
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(builds, tmp_path):
+    (tmp_path / "cache").touch()
+    assert [builds(), builds()] == [True, True]
+
+
+def test_doctor_names_a_problem_with_its_mend(capsys, monkeypatch):
+    monkeypatch.setenv("FASTDDS_DEFAULT_PROFILES_FILE", "gone.xml")
+    monkeypatch.delenv("ROS_DISTRO", raising=False)
+    assert main(["doctor"]) == 0
+    assert sys.executable in capsys.readouterr().out
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    assert main(["doctor"]) == 1
+    out, errors = capsys.readouterr()
+    assert "mend: run `make venv`" in out
+    assert "there is no such file" in out
+    assert errors == "hrpose: cannot run until these are mended: safetensors\n"
