@@ -13,11 +13,11 @@ from hrpose_core.evaluation.average_precision import average_precision
 from hrpose_core.evaluation.canvas import Canvas
 from hrpose_core.evaluation.pckh import pckh, read_head_sizes
 from hrpose_core.evaluation.recall import people_found, recall_by_height
-from hrpose_core.evaluation.report import table
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.networks.mppose import MPPose
 from hrpose_core.skeleton import MPII
+from hrpose_core.tables import markdown_table
 from hrpose_core.weights.storage import save_weights
 from hrpose_ros.cli import main
 
@@ -91,7 +91,7 @@ def test_eval_shows_the_papers_gain_and_writes_its_report(portraits_file, intel_
 
 
 def test_a_users_text_stays_text_in_a_table():
-    assert table(["a"], [["x|<b>\ny"]]).splitlines()[2] == r"| x\|\<b\> y |"
+    assert markdown_table(["a"], [["x|<b>\ny"]]).splitlines()[2] == r"| x\|\<b\> y |"
 
 
 @pytest.fixture
@@ -122,18 +122,3 @@ def test_eval_scores_mpii_weights_and_coco_weights_on_mpii(mpii, capsys):
     for weights, joints in ((mpii / "w.safetensors", 14), ("", 12)):
         assert main([*command, "--head-boxes", str(mpii / "heads.mat"), "--weights", str(weights)]) == 0
         assert json.loads((mpii / "report.json").read_text())[0]["figures"]["joints scored"] == joints
-
-
-def test_labels_from_windows_open_and_bad_ones_are_named(tmp_path):
-    path = write_coco(tmp_path, [standing((60, 20, 80))])
-    text = path.read_text()
-    path.write_text(text, encoding="utf-8-sig")
-    assert len(read_labels(path).photos) == 1
-    for content, cause in (
-        ("{", "not in COCO's"),
-        ("{}", "lacks 'annotations'"),
-        (text.replace("0.png", "9.png"), "missing"),
-    ):
-        path.write_text(content)
-        with pytest.raises(InputError, match=cause):
-            read_labels(path)

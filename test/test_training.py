@@ -1,4 +1,6 @@
 import json
+import os
+import socket
 import subprocess
 import sys
 import time
@@ -7,12 +9,19 @@ import cv2
 import numpy as np
 import pytest
 import torch
+import yaml
 from safetensors.torch import save_file
 
-from hrpose_core import WeightsError
+from hrpose_core import PosePipeline, WeightsError, geometry
+from hrpose_core.estimators.mppose import MPPoseReader
+from hrpose_core.estimators.scout import ScoutGlance
+from hrpose_core.estimators.top_down import read_boxes
+from hrpose_core.frame import HostFrame
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.scout import Trunk
+from hrpose_core.settings import Settings
+from hrpose_core.similarity import joint_similarity
 from hrpose_core.training.pose_samples import PoseSamples
 from hrpose_core.training.pretrained import load_imagenet_trunk
 from hrpose_core.training.recipe import Recipe, Running
@@ -22,9 +31,9 @@ from hrpose_core.weights.locations import own_weights
 from hrpose_core.weights.storage import load_weights
 from hrpose_ros.cli import main
 
-from support import standing, write_coco
+from support import CLIP, standing, write_coco, write_video
 
-TINY = ["--channels", "8", "--height", "64", "--width", "64", "--batch", "8"]
+TINY = ["--channels", "8", "--height", "64", "--width", "64", "--batch", "8", "--holdout", "0"]
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +87,7 @@ def test_mppose_learns_and_reports_it(figures, tmp_path):
 
 
 def test_the_scout_learns_from_the_bundled_weights(figures, tmp_path):
-    flags = ["--epochs", "10", "--batch", "4", "--mosaic", "192", "--start", "bundled", "--validations", "1"]
+    flags = ["--epochs", "10", "--batch", "4", "--mosaic", "192", "--rate", "0.002", "--validations", "1"]
     assert main(["train", "scout", str(figures), "--out", str(tmp_path), "--validation", str(figures), *flags]) == 0
     curves = json.loads((tmp_path / "curves.json").read_text())
     assert np.mean(curves["loss"][-5:], 0)[1] < 0.8 * np.mean(curves["loss"][:5], 0)[1]
@@ -127,8 +136,8 @@ def test_the_bundled_convolutions_carry_over_to_another_input_size(figures, tmp_
         "0.1",
         "--rate",
         "1e-7",
-        "--start",
-        "bundled",
+        "--holdout",
+        "0",
     ]
     assert main(["train", "mppose", str(figures), "--out", str(tmp_path), *flags]) == 0
     new, old = (
@@ -138,8 +147,86 @@ def test_the_bundled_convolutions_carry_over_to_another_input_size(figures, tmp_
     assert new.head.x_bins.out_features == 128
 
 
+def test_a_run_that_ends_worse_than_its_start_says_so_and_keeps_the_start(park, tmp_path, capsys):
+    frames = [np.roll(park[480:960, 880:1560], 9 * shift, 1) for shift in range(10)]
+    video, labelled, run = write_video(tmp_path / "in.mp4", frames), tmp_path / "set", tmp_path / "run"
+    assert main(["label", str(video), "--out", str(labelled), "--estimator", "mppose", "--preset", "balanced"]) == 0
+    flags = ["--rate", "0.2", "--epochs", "1", "--batch", "4", "--validations", "1"]
+    assert main(["train", "mppose", str(labelled / "labels.json"), "--out", str(run), *flags]) == 0
+
+    *_, verdict, _, line = capsys.readouterr().out.splitlines()
+    assert "is worse than the start" in verdict
+    assert len(PosePipeline(**yaml.safe_load(line), engine="torch")(frames[0]).poses) >= 1
+    kept, last = (load_weights(run / f"{name}.safetensors", MPPoseArchitecture)[0] for name in ("mppose", "last"))
+    bundled, _ = load_weights(own_weights("mppose", ""), MPPoseArchitecture)
+    assert torch.equal(kept.head.maps.weight, bundled.head.maps.weight)
+    assert not torch.equal(last.head.maps.weight, bundled.head.maps.weight)
+
+
+def test_two_ranks_under_torchrun_learn_what_one_does(figures, tmp_path):
+    train = ["-m", "hrpose_ros.cli", "train", "mppose", figures, "--height", "64", "--width", "64", "--batch", "8"]
+    train += ["--epochs", "1", "--holdout", "0", "--frozen-norm", "--validations", "1", "--out"]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run([sys.executable, *torchrun, *train, tmp_path / "two"], check=True, env=loopback)
+    assert main([*map(str, train[2:]), str(tmp_path / "one")]) == 0
+
+    start = load_weights(own_weights("mppose", ""), MPPoseArchitecture)[0].stem.high[0].weight
+    one, two = (torch.load(tmp_path / run / "checkpoint.pt")["network"]["stem.high.0.weight"] for run in ("one", "two"))
+    assert (one - two).norm() < 0.02 * (one - start).norm()
+
+
+@pytest.mark.slow
+def test_from_scratch_both_networks_overfit_sixteen_people(tmp_path):
+    """Model-labelled frames of the demo clip, so that no benchmark's photos are trained on."""
+    assert main(["label", str(CLIP), "--out", str(tmp_path / "set"), "--estimator", "mppose"]) == 0
+    document = json.loads((tmp_path / "set/labels.json").read_text())
+    people = [person for person in document["annotations"] if not person["iscrowd"]][::3][:16]
+    images = [image for image in document["images"] if image["id"] in {person["image_id"] for person in people}]
+    path = tmp_path / "set/sixteen.json"
+    path.write_text(json.dumps(document | {"images": images, "annotations": people}))
+    common = [str(path), "--start", "scratch", "--holdout", "0", "--validations", "1", "--colour", "0"]
+    still = [
+        word for name in ("rotation", "upside-down", "half-body", "occlusion", "empty") for word in (f"--{name}", "0")
+    ]
+    pose = [
+        "--height",
+        "128",
+        "--width",
+        "96",
+        "--batch",
+        "16",
+        "--epochs",
+        "200",
+        "--scale",
+        "0.05",
+        "--shift",
+        "0.03",
+    ]
+    assert main(["train", "mppose", *common, *still, *pose, "--out", str(tmp_path / "mppose")]) == 0
+    scout = ["--mosaic", "256", "--batch", "8", "--epochs", "150"]
+    assert main(["train", "scout", *common, *scout, "--out", str(tmp_path / "scout")]) == 0
+
+    weights = {"weights": tmp_path / "mppose/mppose.safetensors", "scout_weights": tmp_path / "scout/scout.safetensors"}
+    settings = Settings.create({"engine": "torch", "glance_size": 160, "smallest_person": 200, **weights})
+    reader, glance, fits, overlaps = MPPoseReader(settings), ScoutGlance(settings), [], []
+    for photo in read_labels(path).photos:
+        frame, labelled = HostFrame(photo.read()), photo.joints[..., 2] > 0
+        similarity = joint_similarity(
+            read_boxes(reader, frame, photo.boxes, False).xy, photo.joints[..., :2], photo.areas
+        )
+        fits += list((similarity * labelled).sum(1) / labelled.sum(1))
+        overlaps += list(geometry.overlaps(photo.boxes, glance(frame, settings).regions.boxes).max(1, initial=0))
+    print(f"mean OKS {np.mean(fits):.3f}, least IoU {min(overlaps):.2f}")
+    assert len(fits) == 16
+    assert np.mean(fits) > 0.9
+    assert min(overlaps) > 0.5
+
+
 def test_the_papers_schedule_drops_at_its_epochs(figures, tmp_path):
-    recipe = Recipe(optimiser="adam", schedule="steps", epochs=210, batch=8)
+    recipe = Recipe(optimiser="adam", schedule="steps", epochs=210, batch=8, holdout=0)
     trainer = Trainer(MPPoseArchitecture(channels=8), recipe, Running(), read_labels(figures), tmp_path)
     for epoch, share in ((0, 1), (169, 1), (170, 0.1), (200, 0.01)):
         trainer.step = 2 * epoch

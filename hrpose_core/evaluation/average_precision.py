@@ -10,7 +10,6 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from hrpose_core import geometry
-from hrpose_core.arrays import Array
 from hrpose_core.coco_results import Record
 from hrpose_core.labels import Labels
 
@@ -18,10 +17,6 @@ _FIGURES = {
     "keypoints": {"AP": 0, "AP50": 1, "AP75": 2, "AP medium": 3, "AP large": 4, "AR": 5},
     "bbox": {"AP": 0, "AP50": 1, "AP75": 2, "AR": 8},
 }
-
-
-def xywh(box: Array) -> list[float]:
-    return [*box[:2].tolist(), *geometry.extents(box).tolist()]
 
 
 def average_precision(labels: Labels, records: list[Record], kind: str = "keypoints") -> dict[str, float | None]:
@@ -52,7 +47,7 @@ def _as_coco(labels: Labels) -> COCO:
                     "image_id": photo.id,
                     "category_id": 1,
                     "iscrowd": int(row >= len(photo.boxes)),
-                    "bbox": xywh(box),
+                    "bbox": geometry.xywh(box),
                     "area": area,
                     "keypoints": joints.ravel().tolist(),
                     "num_keypoints": int((joints[:, 2] > 0).sum()),

@@ -3,43 +3,34 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from hrpose_core.evaluation.runs import Score
-from hrpose_core.files import write_atomically
+from hrpose_core.files import drafting, write_atomically
+from hrpose_core.tables import markdown_table, plain_label
 
 
 def write_report(scores: list[Score], folder: Path) -> None:
     write_atomically(folder / "report.json", json.dumps([asdict(score) for score in scores], indent=2) + "\n")
     write_atomically(folder / "report.md", markdown(scores))
-    _plot(scores).savefig(folder / "report.png", dpi=130)
+    with drafting(folder / "report.png") as draft:
+        _plot(scores).savefig(draft, dpi=130)
 
 
 def markdown(scores: list[Score]) -> str:
-    text = table(
+    text = markdown_table(
         ["set", "configuration", *scores[0].figures, "ms"],
         ([s.canvas, s.configuration, *s.figures.values(), f"{s.milliseconds:.1f}"] for s in scores),
     )
     recalls = [[s.canvas, s.configuration, height, *row.values()] for s in scores for height, row in s.recall.items()]
     if recalls:
-        text += "\n" + table(["set", "configuration", "height", "people", "glance recall", "pipeline recall"], recalls)
+        text += "\n" + markdown_table(
+            ["set", "configuration", "height", "people", "glance recall", "pipeline recall"], recalls
+        )
     return text
-
-
-def table(header: list[str], rows: Iterable[list[object]]) -> str:
-    lines = [header, ["---"] * len(header), *(map(_cell, row) for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    return "" if value is None else re.sub(r"[\\|<>\[\]*`]", r"\\\g<0>", " ".join(str(value).split()))
 
 
 def _plot(scores: list[Score]) -> Figure:
@@ -49,7 +40,7 @@ def _plot(scores: list[Score]) -> Figure:
         for score in scores:
             if score.canvas == canvas:
                 measure, value = next(iter(score.figures.items()))
-                axes.scatter(score.milliseconds, value or 0, label=" " + score.configuration.replace("$", r"\$"))
+                axes.scatter(score.milliseconds, value or 0, label=plain_label(score.configuration))
         axes.set(title=canvas, xlabel="milliseconds", ylabel=measure, xlim=(0, 1.1 * axes.get_xlim()[1]))
         axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
         axes.grid(alpha=0.3)

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from hrpose_core.arrays import Array
+from hrpose_core.training import ranks
 from hrpose_core.training.pose_samples import PoseSamples
 from hrpose_core.training.scout_samples import ScoutSamples
 
@@ -17,10 +19,16 @@ class Batches(Dataset[dict[str, Tensor]]):
         self._epoch, self._order = -1, np.zeros(0, int)
 
     def __getitem__(self, step: int) -> dict[str, Tensor]:
-        rng = np.random.default_rng((self._seed, 0, step))
-        numbers = range(step * self._size, (step + 1) * self._size)
-        samples = [self._samples.render(self._shuffled(number), rng) for number in numbers]
+        """This rank's share of the step's batch."""
+        numbers = range(step * self._size, (step + 1) * self._size)[ranks.rank() :: ranks.count()]
+        samples = list(map(self._render, numbers))
         return {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
+
+    def first_images(self, count: int) -> Array:
+        return np.stack([self._render(number)["image"] for number in range(count)])
+
+    def _render(self, number: int) -> dict[str, Array]:
+        return self._samples.render(self._shuffled(number), np.random.default_rng((self._seed, 0, number)))
 
     def _shuffled(self, number: int) -> int:
         epoch, place = divmod(number, len(self._samples))

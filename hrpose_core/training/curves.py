@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from hrpose_core.files import write_atomically
+from hrpose_core.files import drafting, write_atomically
 
 Curves = dict[str, list[tuple[int, float]]]
 """By name, pairs of samples seen and value."""
@@ -20,4 +20,5 @@ def write_curves(curves: Curves, folder: Path) -> None:
         axes.plot(*zip(*points, strict=True), marker="." if len(points) < 50 else "")
         axes.set(title=name, xlabel="samples")
         axes.grid(alpha=0.3)
-    figure.savefig(folder / "curves.png", dpi=110)
+    with drafting(folder / "curves.png") as draft:
+        figure.savefig(draft, dpi=110)

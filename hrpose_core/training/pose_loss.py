@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hrpose_core.networks.mppose import BINS_PER_PIXEL, MAP_STRIDE, PoseLogits, centres
+from hrpose_core.training import ranks
 
 BIN_SPREAD = 2.0
 CELL_SPREAD = 3.5
@@ -22,7 +23,7 @@ def pose_loss(logits: PoseLogits, truth: dict[str, Tensor]) -> tuple[Tensor, dic
     columns, rows = (_bell(n, MAP_STRIDE, at, CELL_SPREAD) for n, at in ((width, x), (height, y)))
     spots = (rows[..., :, None] * columns[..., None, :]).flatten(2)
     surprise = _surprise(x_logits, x_bins) + _surprise(y_logits, y_bins) + _surprise(maps.flatten(2), spots)
-    located = 0.5 * (surprise * seen).sum() / seen.sum().clamp(min=1)
+    located = 0.5 * (surprise * seen).sum() / ranks.mean(seen.sum()).clamp(min=1)
 
     guess = (torch.stack((x_logits.argmax(-1), y_logits.argmax(-1)), -1) + 0.5) / BINS_PER_PIXEL
     similarity = torch.exp(-(guess - truth["xy"]).square().sum(-1) / truth["tolerance"])

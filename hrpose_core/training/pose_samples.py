@@ -7,7 +7,6 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Pixels
-from hrpose_core.errors import InputError
 from hrpose_core.labels import Labels, Photo
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.training.photos import random_fill, read_scaled, recolour
@@ -22,10 +21,6 @@ class PoseSamples:
     """A sample is an `image` and, by joint: `xy` from the crop's corner, `seen`, `known` and OKS `tolerance`."""
 
     def __init__(self, labels: Labels, architecture: MPPoseArchitecture, recipe: Recipe) -> None:
-        if labels.skeleton.name != architecture.skeleton:
-            raise InputError(
-                f"the labels have the {labels.skeleton.name} skeleton, and the network {architecture.skeleton}"
-            )
         self._photos, self._skeleton, self._recipe = labels.photos, labels.skeleton, recipe
         self._size = np.array((architecture.width, architecture.height))
         self._people = [

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from hrpose_core.schema import Checked, setting
 
+FINE_TUNING_SHARE = 0.2
+
 
 @dataclass(frozen=True)
 class Recipe(Checked):
@@ -16,7 +18,9 @@ class Recipe(Checked):
     optimiser: str = setting(
         "muon", "muon learns from far fewer samples; adam is the paper's.", choices=("muon", "adam")
     )
-    rate: float = setting(0.003, "The highest learning rate.", (1e-7, 1.0))
+    rate: float = setting(
+        0.003, "The highest learning rate; from other weights, the default is a fifth of this.", (1e-7, 1.0)
+    )
     schedule: str = setting(
         "linear", "A short warm-up and a straight fall, or tenfold drops.", choices=("linear", "steps")
     )
@@ -24,6 +28,10 @@ class Recipe(Checked):
         (170, 200), "With schedule steps: the epochs at which the rate drops.", (1, 10_000)
     )
     seed: int = setting(0, "Seeds the first weights, the order and the augmentation.", (0, 2**31))
+    holdout: float = setting(
+        0.1, "Share of the photos kept for validation, unless --validation names others.", (0.0, 0.5)
+    )
+    frozen_norm: bool = setting(False, "Keep batch norm's statistics as they are, which suits very small batches.")
 
     colour: float = setting(0.7, "Strength of colour changes.", (0.0, 2.0))
     rotation: float = setting(30.0, "mppose: largest rotation in degrees.", (0.0, 180.0))
@@ -44,5 +52,5 @@ class Running(Checked):
     workers: int = setting(0, "Processes that render samples; a GPU wants about eight.", (0, 256))
     checkpoint_seconds: float = setting(120.0, "Time between checkpoints.", (0.0, 86_400))
     validations: int = setting(
-        20, "How many times a run writes its weights, validates them and draws its curves.", (1, 10_000)
+        10, "How many times a run writes its weights, validates them and draws its curves.", (1, 10_000)
     )

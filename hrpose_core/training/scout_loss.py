@@ -9,6 +9,7 @@ from torch import Tensor
 from hrpose_core.networks.architectures import SCOUT_STRIDE
 from hrpose_core.networks.mppose import centres
 from hrpose_core.networks.scout import reach
+from hrpose_core.training import ranks
 from hrpose_core.training.scout_samples import IGNORED, PERSON
 
 TYPICAL_CELLS = 16
@@ -29,7 +30,7 @@ def scout_loss(answer: Tensor, truth: dict[str, Tensor]) -> tuple[Tensor, dict[s
     cells = (columns.sum(-1) * rows.sum(-1)).clamp(min=1)[image, owner]
     share = (TYPICAL_CELLS / cells).sqrt()  # a large person has many cells, but must not drown the small ones
     weight = (nearness * share)[near]
-    total = weight.sum().clamp(min=1)
+    total = ranks.mean(weight.sum()).clamp(min=1)
 
     points = torch.stack(torch.meshgrid(at, at, indexing="xy"), -1).expand(len(answer), -1, -1, -1)[near]
     reaches = reach(answer).permute(0, 2, 3, 1)[near]

@@ -12,9 +12,10 @@ from torch import Tensor
 
 from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.estimators.scout import ScoutGlance
-from hrpose_core.evaluation.average_precision import average_precision, xywh
+from hrpose_core.evaluation.average_precision import average_precision
 from hrpose_core.evaluation.runs import score_reader
 from hrpose_core.frame import HostFrame
+from hrpose_core.geometry import xywh
 from hrpose_core.labels import Labels
 from hrpose_core.networks.architectures import SIZE_GRAIN, Architecture, MPPoseArchitecture
 from hrpose_core.settings import Settings
@@ -45,10 +46,11 @@ def _pose_ap(weights: Path, labels: Labels, device: str) -> float:
 
 
 def _box_ap(weights: Path, labels: Labels, device: str) -> float:
-    scout = ScoutGlance(Settings(scout_weights=str(weights), engine="torch", device=device, box_threshold=0.1))
+    settings = Settings(scout_weights=str(weights), engine="torch", device=device, box_threshold=0.1)
+    scout = ScoutGlance(settings)
     records = []
     for photo in labels.photos:
-        regions = scout(HostFrame(cv2.resize(photo.read(), photo.size))).regions
+        regions = scout(HostFrame(cv2.resize(photo.read(), photo.size)), settings).regions
         records += [
             {"image_id": photo.id, "category_id": 1, "bbox": xywh(box), "score": score}
             for box, score in zip(regions.boxes, regions.scores, strict=True)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import math
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
@@ -21,28 +21,43 @@ from hrpose_core.networks.architectures import Architecture
 from hrpose_core.networks.graphs import inference_graph
 from hrpose_core.networks.layers import normalise
 from hrpose_core.networks.quantisation import measure_ranges
+from hrpose_core.skeleton import COCO, SKELETONS
+from hrpose_core.training import ranks
 from hrpose_core.training.batches import Batches
 from hrpose_core.training.curves import Curves, write_curves
 from hrpose_core.training.optimiser import build_optimisers
 from hrpose_core.training.pretrained import load_imagenet_trunk
 from hrpose_core.training.recipe import Recipe, Running
+from hrpose_core.training.run_folder import RunFolder
 from hrpose_core.training.tasks import build_task
 from hrpose_core.weights.storage import build_network, load_weights, save_weights
 
-CHECKPOINT_FORMAT = 1
+VALIDATION = "validation AP"
 WARM_UP_STEPS = 100
 LARGEST_GRADIENT = 10.0
 CURVE_POINTS = 500
-CALIBRATION_IMAGES = 64
+CALIBRATION_IMAGES = 32
 
 
 class Trainer:
-    """Writes `<network>.safetensors`, `checkpoint.pt` and the curves into `folder`."""
+    """Without `validation`, the recipe's share of `labels` is held out."""
 
     def __init__(
-        self, architecture: Architecture, recipe: Recipe, running: Running, labels: Labels, folder: Path
+        self,
+        architecture: Architecture,
+        recipe: Recipe,
+        running: Running,
+        labels: Labels,
+        folder: Path,
+        validation: Labels | None = None,
     ) -> None:
-        self._recipe, self._running, self._device = recipe, running, torch_device(running.device)
+        self._recipe, self._running, self._device = recipe, running, ranks.own_device(torch_device(running.device))
+        if recipe.batch % ranks.count():
+            raise SettingsError(f"batch {recipe.batch} cannot be shared evenly among {ranks.count()} processes")
+        skeleton = SKELETONS[getattr(architecture, "skeleton", COCO.name)]
+        labels, self._validation = labels.with_skeleton(skeleton), validation and validation.with_skeleton(skeleton)
+        if recipe.holdout and not validation:
+            labels, self._validation = labels.split(recipe.holdout, recipe.seed)
         self._task = build_task(architecture, labels, recipe)
         if not len(self._task.samples):
             raise InputError("the labels have no person with joints")
@@ -50,40 +65,37 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         self._network = build_network(architecture).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimisers = build_optimisers(self._network, recipe.optimiser, recipe.rate)
-        self._identity = {"network": architecture.network, "samples": len(self._task.samples)}
-        self._identity |= asdict(architecture) | asdict(recipe)
-        self._folder, self._checkpoint = folder, folder / "checkpoint.pt"
-        self.weights = folder / f"{architecture.network}.safetensors"
+        identity = {"network": architecture.network, "samples": len(self._task.samples)}
+        self.folder = RunFolder(folder, architecture.network, identity | asdict(architecture) | asdict(recipe))
         self.step, self.steps = 0, math.ceil(recipe.epochs * len(self._task.samples) / recipe.batch)
         self.curves: Curves = {}
 
-    def run(self, validation: Labels | None = None, start: Path | None = None, trunk: Path | None = None) -> None:
+    def run(self, start: Path | None = None, trunk: Path | None = None) -> None:
         """Resume from the checkpoint; or else begin, from the weights `start` or the scout's ImageNet `trunk`."""
-        if self._checkpoint.exists():
-            self._resume()
-        elif self.weights.exists():
-            raise InputError(f"{self.weights} is there without a checkpoint, and would be lost; choose another folder")
-        else:
-            if start:
-                self._start_from(start)
-            if trunk:
-                load_imagenet_trunk(self._network.trunk, trunk)
-            self._save_checkpoint()
-        loader = DataLoader(
-            self._batches, None, sampler=range(self.step, self.steps), num_workers=self._running.workers
-        )
-        saved = time.monotonic()
-        with tqdm(loader, initial=self.step, total=self.steps, unit="step", mininterval=1) as progress:
-            for batch in progress:
-                figures = self._learn(batch)
-                if self._is_due(CURVE_POINTS):
-                    self._record(figures)
-                    progress.set_postfix({name: points[-1][1] for name, points in self.curves.items()}, refresh=False)
-                if self._is_due(self._running.validations):
-                    self._publish(validation)
-                if self.step == self.steps or time.monotonic() - saved >= self._running.checkpoint_seconds:
-                    self._save_checkpoint()
-                    saved = time.monotonic()
+        first = ranks.rank() == 0
+        with ranks.joined(self._device):
+            self._restore(ranks.from_first((self.folder.load() or self._begin(start, trunk)) if first else {}))
+            if first and start and self._validation and not self.curves:
+                self._publish()  # the start competes for the best weights too
+            learner, saved = ranks.together(self._network), time.monotonic()
+            learner.train(not self._recipe.frozen_norm)
+            steps = range(self.step, self.steps)
+            loader = DataLoader(self._batches, None, sampler=steps, num_workers=self._running.workers)
+            with tqdm(
+                loader, initial=self.step, total=self.steps, unit="step", mininterval=1, disable=not first
+            ) as bar:
+                for batch in bar:
+                    figures = self._learn(learner, batch)
+                    if first and self._is_due(CURVE_POINTS):
+                        self._record(figures)
+                        bar.set_postfix({name: points[-1][1] for name, points in self.curves.items()}, refresh=False)
+                    if first and self._is_due(self._running.validations):
+                        self._publish()
+                    if first and (
+                        self.step == self.steps or time.monotonic() - saved >= self._running.checkpoint_seconds
+                    ):
+                        self.folder.save(self._state())
+                        saved = time.monotonic()
 
     def rate_share(self) -> float:
         """This step's learning rate, as a share of the highest."""
@@ -92,10 +104,10 @@ class Trainer:
             return 0.1 ** sum(epoch >= drop for drop in self._recipe.drops)
         return min((self.step + 1) / min(WARM_UP_STEPS, 0.1 * self.steps), 1 - self.step / self.steps)
 
-    def _learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _learn(self, learner: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = {name: values.to(self._device) for name, values in batch.items()}
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
-            answer = self._network(normalise(batch["image"]))
+            answer = learner(normalise(batch["image"]))
         loss, figures = self._task.loss(answer, batch)
         self._network.zero_grad()
         loss.backward()
@@ -115,16 +127,30 @@ class Trainer:
         for name, value in figures.items():
             self.curves.setdefault(name, []).append((self.step * self._recipe.batch, value.item()))
 
-    def _publish(self, validation: Labels | None) -> None:
-        steps = range(math.ceil(CALIBRATION_IMAGES / self._recipe.batch))
-        images = torch.cat([self._batches[step]["image"] for step in steps])[:CALIBRATION_IMAGES]
+    def _publish(self) -> None:
+        images = torch.from_numpy(self._batches.first_images(CALIBRATION_IMAGES))
         ranges = measure_ranges(inference_graph(self._network), images.to(self._device).split(4))
-        save_weights(self.weights, self._network, ranges)
-        if validation:
+        save_weights(self.folder.last, self._network, ranges)
+        if self._validation:
             self._record(
-                {"validation AP": torch.tensor(self._task.validate(self.weights, validation, self._running.device))}
+                {
+                    VALIDATION: torch.tensor(
+                        self._task.validate(self.folder.last, self._validation, self._running.device)
+                    )
+                }
             )
-        write_curves(self.curves, self._folder)
+        scores = [score for _, score in self.curves.get(VALIDATION, [(0, 0.0)])]
+        if scores[-1] == max(scores):
+            write_atomically(self.folder.best, self.folder.last.read_bytes())
+        write_curves(self.curves, self.folder.path)
+
+    def _begin(self, start: Path | None, trunk: Path | None) -> dict[str, Any]:
+        if start:
+            self._start_from(start)
+        if trunk:
+            load_imagenet_trunk(self._network.trunk, trunk)
+        self.folder.save(self._state())
+        return self._state()
 
     def _start_from(self, path: Path) -> None:
         """The convolutions carry over between input sizes; the bins then start afresh."""
@@ -138,30 +164,16 @@ class Trainer:
                 f"{path} has another architecture than this run; only the input size may differ"
             ) from error
 
-    def _save_checkpoint(self) -> None:
-        state = {
-            "format": CHECKPOINT_FORMAT,
-            "identity": self._identity,
+    def _state(self) -> dict[str, Any]:
+        optimisers = [optimiser.state_dict() for optimiser in self._optimisers]
+        return {
             "step": self.step,
             "curves": self.curves,
             "network": self._network.state_dict(),
-            "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
+            "optimisers": optimisers,
         }
-        content = io.BytesIO()
-        torch.save(state, content)
-        write_atomically(self._checkpoint, content.getvalue())
 
-    def _resume(self) -> None:
-        try:
-            state = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
-            version, identity = state["format"], state["identity"]
-        except Exception as error:  # an unpickler fails in many ways
-            raise InputError(f"{self._checkpoint} is damaged, or not a checkpoint of hrpose") from error
-        if version > CHECKPOINT_FORMAT:
-            raise InputError(f"{self._checkpoint} has format {version}, and needs a newer hrpose than this one")
-        changed = [f"{name} {value}" for name, value in identity.items() if self._identity.get(name) != value]
-        if changed:
-            raise SettingsError(f"{self._folder} holds a run with {', '.join(changed)}; use those, or another folder")
+    def _restore(self, state: dict[str, Any]) -> None:
         self.step, self.curves = state["step"], state["curves"]
         self._network.load_state_dict(state["network"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):

@@ -1,8 +1,10 @@
-"""Train MPPose or the scout. After an interruption, the same command resumes exactly."""
+"""Fine-tune or train MPPose or the scout. After an interruption, the same command resumes exactly."""
 
 from __future__ import annotations
 
 import argparse
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +13,28 @@ from hrpose_core.configurations import RECIPES, names_in, read_configuration
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import ARCHITECTURES, Architecture, MPPoseArchitecture
 from hrpose_core.schema import refuse_unknown
-from hrpose_core.training.recipe import Recipe, Running
+from hrpose_core.training.recipe import FINE_TUNING_SHARE, Recipe, Running
+from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
-from hrpose_ros.cli.flags import add_flags, given_flags
+from hrpose_ros.cli.flags import add_flags, given_flags, path
 
 SCOUT_GLANCE = (960, 544)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("network", choices=list(ARCHITECTURES))
-    parser.add_argument("labels", type=Path, nargs="?", help="a JSON file in COCO's keypoint format or MPII's")
-    parser.add_argument("--images", type=Path, metavar="FOLDER", help="default: `images` beside the labels")
-    parser.add_argument("--out", type=Path, metavar="FOLDER", help="for the weights, the checkpoint and the curves")
-    parser.add_argument("--validation", type=Path, metavar="LABELS", help="held-out labels, for validation AP")
-    parser.add_argument("--validation-images", type=Path, metavar="FOLDER", help="default: as --images")
+    parser.add_argument("labels", type=path, nargs="?", help="a JSON file in COCO's keypoint format or MPII's")
+    parser.add_argument("--images", type=path, metavar="FOLDER", help="default: `images` beside the labels")
+    parser.add_argument("--out", type=path, metavar="FOLDER", help="for the weights, the checkpoint and the curves")
+    parser.add_argument(
+        "--validation", type=path, metavar="LABELS", help="default: a share of the labels, by --holdout"
+    )
+    parser.add_argument("--validation-images", type=path, metavar="FOLDER", help="default: as --images")
     origin = parser.add_mutually_exclusive_group()
-    origin.add_argument("--start", metavar="WEIGHTS", help="continue from this file, or from `bundled`")
-    origin.add_argument("--trunk", type=Path, metavar="FILE", help="scout: begin from timm's mobilenetv4_conv_small")
+    origin.add_argument(
+        "--start", metavar="WEIGHTS", help="a weights file, `scratch`, or `bundled` (the default where it fits)"
+    )
+    origin.add_argument("--trunk", type=path, metavar="FILE", help="scout: begin from timm's mobilenetv4_conv_small")
     parser.add_argument(
         "--config",
         nargs="+",
@@ -47,6 +54,9 @@ def execute(arguments: argparse.Namespace) -> None:
         values |= read_configuration(name, RECIPES)
     values |= given_flags(arguments, Recipe, MPPoseArchitecture, Running)
     refuse_unknown(values, [*Recipe.names(), *kind.names(), *Running.names()])
+    start = _start(arguments, kind, values)
+    if start:
+        values = asdict(read_architecture(start, kind)) | {"rate": FINE_TUNING_SHARE * Recipe.rate} | values
     architecture, recipe, running = kind.pick(values), Recipe.pick(values), Running.pick(values)
     if arguments.describe:
         print(describe(architecture))
@@ -55,22 +65,44 @@ def execute(arguments: argparse.Namespace) -> None:
         raise InputError("training needs labels and --out")
     if arguments.trunk and arguments.network != "scout":
         raise InputError("--trunk is for the scout only")
-    from hrpose_core.training.trainer import Trainer
-
-    start = (
-        own_weights(arguments.network, "" if arguments.start == "bundled" else arguments.start)
-        if arguments.start
-        else None
-    )
     labels = read_labels(arguments.labels, arguments.images)
     validation = arguments.validation and read_labels(
         arguments.validation, arguments.validation_images or arguments.images
     )
-    trainer = Trainer(architecture, recipe, running, labels, arguments.out)
-    trainer.run(validation, start, arguments.trunk)
-    if "validation AP" in trainer.curves:
-        print(f"validation AP {trainer.curves['validation AP'][-1][1]:.3f}")
-    print(f"weights: {trainer.weights}")
+    from hrpose_core.training import ranks
+    from hrpose_core.training.trainer import VALIDATION, Trainer
+
+    trainer = Trainer(architecture, recipe, running, labels, arguments.out, validation)
+    trainer.run(start, arguments.trunk)
+    if ranks.rank() == 0:
+        print(f"trained from {start or arguments.trunk or 'scratch'}")
+        if VALIDATION in trainer.curves:
+            print(_verdict(trainer.curves[VALIDATION], trainer.folder.last))
+        setting = "weights" if arguments.network == "mppose" else "scout_weights"
+        print("the line for the node's YAML:")
+        print(f"{setting}: {json.dumps(str(trainer.folder.best.resolve()), ensure_ascii=False)}")
+
+
+def _start(arguments: argparse.Namespace, kind: type[Architecture], values: dict[str, Any]) -> Path | None:
+    """By default the bundled weights, unless an architecture is asked for that they do not fit."""
+    if arguments.trunk or arguments.start == "scratch":
+        return None
+    start = own_weights(arguments.network, "" if arguments.start == "bundled" else arguments.start or "")
+    theirs = asdict(read_architecture(start, kind))
+    fits = all(values.get(name, value) == value for name, value in theirs.items() if name not in ("height", "width"))
+    return start if fits or arguments.start else None
+
+
+def _verdict(curve: list[tuple[int, float]], last: Path) -> str:
+    (samples, first), best = curve[0], max(score for _, score in curve[-1:] + curve[1:])
+    if samples:
+        return f"validation AP {max(best, first):.3f}"
+    if best < first:
+        return (
+            f"validation AP {best:.3f} is worse than the start's {first:.3f}, so the start's weights are kept "
+            f"and the trained ones are in {last}; try more varied photos, corrected labels or a lower rate"
+        )
+    return f"validation AP {best:.3f}, from {first:.3f} at the start"
 
 
 def describe(architecture: Architecture) -> str:

@@ -13,3 +13,4 @@ upside_down: 0
 half_body: 0
 occlusion: 0
 empty: 0
+holdout: 0
