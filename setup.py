@@ -4,7 +4,19 @@ from pathlib import Path
 from setuptools import setup
 
 PACKAGE = "hrpose_ros"
-SUBPACKAGES = ("engines", "estimators", "evaluation", "networks", "selection", "sources", "training", "weights")
+SUBPACKAGES = (
+    "depth",
+    "engines",
+    "estimators",
+    "evaluation",
+    "labels",
+    "networks",
+    "selection",
+    "sources",
+    "training",
+    "video",
+    "weights",
+)
 HERE = Path(__file__).resolve().parent  # colcon's --symlink-install runs a link to this file
 REQUIREMENTS = [line for line in (HERE / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
 
@@ -14,7 +26,13 @@ setup(
     description="Real-time human pose estimation in 1080p to 4K camera streams, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
-    packages=[PACKAGE, f"{PACKAGE}.cli", "hrpose_core", *(f"hrpose_core.{name}" for name in SUBPACKAGES)],
+    packages=[
+        PACKAGE,
+        f"{PACKAGE}.bench",
+        f"{PACKAGE}.cli",
+        "hrpose_core",
+        *(f"hrpose_core.{name}" for name in SUBPACKAGES),
+    ],
     package_data={"hrpose_core": ["py.typed", "configs/*/*.yaml"], "hrpose_core.weights": ["*.safetensors"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
@@ -24,7 +42,7 @@ setup(
         (f"share/{PACKAGE}/demo", glob("demo/park.*")),
     ],
     install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5.4"],
-    extras_require={"train": ["matplotlib", "pycocotools", "scipy"], "test": ["pytest"]},
+    extras_require={"train": ["pycocotools", "scipy"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"hrpose = {PACKAGE}.cli:main",

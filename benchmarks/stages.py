@@ -24,7 +24,7 @@ from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
 from hrpose_ros import messages
 from hrpose_ros.cli.flags import add_flags, pipeline_settings
-from hrpose_ros.markers import markers_message
+from hrpose_ros.markers import markers_message, usual_lens
 
 seconds: dict[str, float] = defaultdict(float)
 
@@ -42,7 +42,7 @@ def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
 def serialise(result: Result) -> None:
     for build in (messages.keypoints_message, messages.poses_message, messages.roi_message, messages.regions_message):
         serialize_message(build(result, Header()))
-    serialize_message(markers_message(result, Header(), None, 2.0))
+    serialize_message(markers_message(result, Header(), usual_lens(result.size), 2.0))
 
 
 def main() -> None:

@@ -5,8 +5,8 @@
     <transport_descriptor>
       <transport_id>frames</transport_id>
       <type>SHM</type>
-      <maxMessageSize>33554432</maxMessageSize>
-      <segment_size>134217728</segment_size>
+      <port_queue_capacity>2048</port_queue_capacity>
+      <segment_size>58720256</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>network</transport_id>

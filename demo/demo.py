@@ -15,8 +15,8 @@ from rclpy.time import Time
 from sensor_msgs.msg import Image, PointCloud2
 
 from hrpose_core.sources.encodings import frame_from_message
-from hrpose_core.sources.videos import VideoWriter
-from hrpose_ros.loopback import loopback_environment
+from hrpose_core.sources.videos import writing_video
+from hrpose_ros.dds import loopback_environment
 
 HERE = Path(__file__).resolve().parent
 START_UP_SECONDS = 300
@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("settings", nargs="*", metavar="NAME:=VALUE", help="for the pose node")
     arguments = parser.parse_args()
 
-    os.environ.update(loopback_environment(HERE.parent / "config" / "loopback.xml"))
+    os.environ.update(loopback_environment())
     rclpy.init()
     watcher, deadline = Watcher(), time.monotonic() + START_UP_SECONDS
     processes = [
@@ -70,10 +70,9 @@ def main() -> None:
         sys.exit("The node gave no poses; its messages are above.")
 
     rate = (len(watcher.arrivals) - 1) / (watcher.arrivals[-1] - watcher.arrivals[0])
-    video = VideoWriter(arguments.out, round(rate, 1))
-    for frame in map(frame_from_message, watcher.overlays):
-        video.write(frame.shrink(frame.size))
-    video.close()
+    with writing_video(arguments.out, round(rate, 1)) as write:
+        for frame in map(frame_from_message, watcher.overlays):
+            write(frame.shrink(frame.size))
     median, slow = np.percentile(watcher.latencies, (50, 95))
     print(
         f"{len(watcher.arrivals)} frames answered at {rate:.1f} Hz, with {np.mean(watcher.people):.1f} people a frame"

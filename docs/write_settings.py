@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
+from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.schema import Checked
 from hrpose_core.settings import PRESETS, Settings
@@ -15,7 +16,8 @@ from hrpose_ros.settings import NodeSettings, ReplaySettings
 INTRODUCTION = """# Settings
 
 A setting has one name everywhere: `glance_size` in YAML and in `PosePipeline(...)`, `--glance-size` on the command
-line. The node reads its settings at start-up; `ros2 param get` shows the values in use.
+line. `ros2 param get` shows the values in use. Those marked live can change while the node runs, with `ros2 param set`
+or `PosePipeline.change`; the rest are fixed at start-up.
 
 Left out, `estimator` follows from the suffix of `weights`, or is `openpose` when `regions` is given.
 With `regions: single` the glance is 360 px high and with `regions: none` 368 px, in any preset.
@@ -37,7 +39,12 @@ def shown(value: object) -> str:
 
 def group(title: str, settings: type[Checked], by_preset: list[str]) -> str:
     rows = [
-        [f"`{item.name}`", "by preset" if item.name in by_preset else item.default, item.allowed, item.help]
+        [
+            f"`{item.name}`" + " (live)" * item.live,
+            "by preset" if item.name in by_preset else item.default,
+            item.allowed,
+            item.help,
+        ]
         for item in settings.describe()
     ]
     return section(title, ["name", "default", "allowed", "meaning"], rows)
@@ -57,6 +64,7 @@ def main() -> None:
             ["estimator and preset", *(f"`{name}`" for name in varying)],
             [[title, *(values[name] for name in varying)] for title, values in presets.items()],
         ),
+        group("Pose node: 3D", DepthSettings, []),
         group("Pose node", NodeSettings, []),
         group("Replay node", ReplaySettings, []),
         section(

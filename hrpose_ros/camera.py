@@ -1,88 +1,136 @@
-"""The subscription to a camera, which follows the kind of image and the reliability that the camera offers."""
+"""All that the node keeps for one camera: its inputs, outputs, 3D and health."""
 
 from __future__ import annotations
 
+import time
+import traceback
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
-from rclpy.subscription import Subscription, SubscriptionEventCallbacks
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo
 
-from hrpose_core.sources.topics import COMPRESSED_IMAGE, IMAGE, camera_info_beside, compressed_twin
+from hrpose_core.depth.lifter import Lifter
+from hrpose_core.depth.settings import DepthSettings
+from hrpose_core.errors import FrameError, first_line
+from hrpose_core.pipeline import PosePipeline
+from hrpose_core.sources.encodings import frame_from_message
+from hrpose_core.sources.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, IMAGE, camera_info_beside, seconds_of
+from hrpose_ros.dds import LARGE_FRAMES_ADVICE
+from hrpose_ros.diagnostics import Health
+from hrpose_ros.outputs import Outputs
 from hrpose_ros.settings import NodeSettings
-
-
-class Link(NamedTuple):
-    topic: str
-    message_type: str
-    reliable: bool
-
-    @property
-    def reliability(self) -> str:
-        return "reliable" if self.reliable else "best_effort"
+from hrpose_ros.subscription import ImageSubscription
+from hrpose_ros.worker import NewestOnly
 
 
 class Camera:
-    def __init__(self, node: Node, settings: NodeSettings, on_image: Callable[[Any], None]) -> None:
-        self._node, self._settings, self._on_image = node, settings, on_image
-        topic = node.resolve_topic_name("image")
-        self._options = [(compressed_twin(topic), COMPRESSED_IMAGE), (topic, COMPRESSED_IMAGE)]
-        if not settings.compressed:
-            self._options.insert(0, (topic, IMAGE))
-        # Subscribe before any camera is seen: bridges and lazy drivers wait for that.
-        self.link = self._offered() or Link(*self._options[0], settings.reliability != "best_effort")
-        self._subscription = self._subscribe()
+    """`name` is empty for a node's only camera."""
 
-        self.info: CameraInfo | None = None
-        remapped = node.resolve_topic_name("camera_info") != node.resolve_topic_name("camera_info", only_expand=True)
-        info_topic = "camera_info" if remapped else camera_info_beside(topic)
-        node.create_subscription(CameraInfo, info_topic, self._keep_info, qos_profile_sensor_data)
+    def __init__(
+        self, node: Node, name: str, pipeline: PosePipeline, settings: NodeSettings, depth_settings: DepthSettings
+    ) -> None:
+        self._node, self._name, self._pipeline, self._settings = node, name, pipeline, settings
+        self._prefix = f"{name}/" if name else ""
+        self._topics = {role: node.resolve_topic_name(self._prefix + role) for role in (IMAGE, DEPTH)}
+        for role, image in ((CAMERA_INFO, IMAGE), (DEPTH_INFO, DEPTH)):
+            self._topics[role] = self._remapped(role) or camera_info_beside(self._topics[image])
+        self.lifter = Lifter(depth_settings, self._topics[IMAGE], self._topics[DEPTH])
+        self._outputs, self._health = Outputs(node, f"~/{self._prefix}", settings), Health(node.get_logger(), name)
+        self._images: dict[str, ImageSubscription] = {}
+        self._infos: list[Any] = []
+
+    def open(self, readers: NewestOnly, painters: NewestOnly) -> None:
+        def take(image: Any) -> None:
+            work = partial(self._guarded, partial(self._answer, image, painters))
+            self._health.received(dropped_another=readers.offer(self._name, work))
+
+        self._health.restart()
+        for role, taker in ((IMAGE, take), (DEPTH, partial(self._take_companion, DEPTH))):
+            self._images[role] = ImageSubscription(self._node, self._topics[role], role, self._settings, taker)
+        for role in (CAMERA_INFO, DEPTH_INFO)[: 1 + (self._topics[DEPTH_INFO] != self._topics[CAMERA_INFO])]:
+            taker = partial(self._take_companion, role)
+            self._infos.append(
+                self._node.create_subscription(CameraInfo, self._topics[role], taker, qos_profile_sensor_data)
+            )
+
+    def close(self) -> None:
+        while self._images:
+            self._images.popitem()[1].close()
+        while self._infos:
+            self._node.destroy_subscription(self._infos.pop())
+
+    def destroy(self) -> None:
+        self._outputs.destroy()
 
     def follow(self) -> None:
-        """Call now and then: Humble has no event for a publisher that appears."""
-        offered = self._offered()
-        if offered and offered != self.link:
-            self._node.destroy_subscription(self._subscription)
-            self.link = offered
-            self._subscription = self._subscribe()
+        for subscription in self._images.values():
+            subscription.follow()
 
-    def why_silent(self) -> str:
-        topic = self.link.topic
-        publishers = self._node.get_publishers_info_by_topic(topic)
-        if not publishers:
-            return f"nothing publishes {topic}"
-        if all(publisher.topic_type != self.link.message_type for publisher in publishers):
-            return f"{topic} carries {publishers[0].topic_type}, not {self.link.message_type}"
-        if self.link.reliable and not all(map(_is_reliable, publishers)):
-            return f"{topic} is best effort, which a reliable subscription cannot receive; set reliability to auto"
-        return f"{topic} has a publisher, but no images arrive; if it is sending, DDS may be losing large frames"
+    def status(self) -> DiagnosticStatus:
+        images, depth = self._images[IMAGE], self._images[DEPTH]
+        facts = {
+            "topic": images.link.topic,
+            "reliability": images.link.reliability,
+            "estimator": self._pipeline.settings.estimator,
+            "preset": self._pipeline.settings.preset,
+            "engine": self._pipeline.estimator.description,
+            "device": self._pipeline.estimator.device,
+        }
+        depth_is_wanted = self._remapped(DEPTH) or self._node.count_publishers(depth.link.topic)
+        if depth_is_wanted and not self._health.total(DEPTH) and self._health.is_settled:
+            self._health.complain("no 3D", depth.why_silent())
+        if self._health.images_are_lost():
+            self._health.complain("images are lost", f"camera_info comes more often; {LARGE_FRAMES_ADVICE}")
+        name = f"{self._node.get_fully_qualified_name()}/{self._name}".rstrip("/")
+        return self._health.report(name, facts, images.why_silent)
 
-    def _offered(self) -> Link | None:
-        for topic, message_type in self._options:
-            publishers = [p for p in self._node.get_publishers_info_by_topic(topic) if p.topic_type == message_type]
-            if publishers:
-                asked = self._settings.reliability
-                return Link(
-                    topic, message_type, all(map(_is_reliable, publishers)) if asked == "auto" else asked == "reliable"
-                )
-        return None
+    def _remapped(self, role: str) -> str | None:
+        topic = self._node.resolve_topic_name(self._prefix + role)
+        return None if topic == self._node.resolve_topic_name(self._prefix + role, only_expand=True) else topic
 
-    def _subscribe(self) -> Subscription:
-        topic, message_type, reliable = self.link
-        self._node.get_logger().info(f"listening to {topic} ({self.link.reliability})")
-        return self._node.create_subscription(
-            Image if message_type == IMAGE else CompressedImage,
-            topic,
-            self._on_image,
-            QoSProfile(depth=1, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT),
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),  # `follow` mends what they warn of
-        )
+    def _take_companion(self, role: str, message: Any) -> None:
+        self._health.count(role)
+        self.lifter.offer(role, message)
 
-    def _keep_info(self, info: CameraInfo) -> None:
-        self.info = info
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except FrameError as error:
+            self._health.failed("bad frame", str(error))
+        except Exception as error:  # whatever went wrong, the next frame is served
+            self._health.failed("failure", first_line(error), traceback.format_exc())
 
+    def _answer(self, image: Any, painters: NewestOnly) -> None:
+        started, stamp = time.perf_counter(), seconds_of(image.header)
+        frame = frame_from_message(image)
+        decoded = time.perf_counter()
+        result = self._pipeline(frame, stamp, self._name)
+        estimated = time.perf_counter()
+        result = self.lifter(result, image.header)
+        lifted = time.perf_counter()
+        self._outputs.publish_results(result, image.header)
+        if self._outputs.is_watched:
+            paint = partial(self._outputs.publish_views, result, frame, image.header, self.lifter)
+            painters.offer(self._name, partial(self._guarded, paint))
 
-def _is_reliable(publisher: Any) -> bool:
-    return publisher.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT
+        measures = {
+            "decode_ms": 1000 * (decoded - started),
+            **{f"{stage}_ms": spent for stage, spent in result.milliseconds.items()},
+            "lift_ms": 1000 * (lifted - estimated),
+            "publish_ms": 1000 * (time.perf_counter() - lifted),
+            "result_age_ms": self._node.get_clock().now().nanoseconds / 1e6 - 1000 * stamp,
+            "people": len(result.poses),
+            "people_waiting": int((result.ages > 0).sum()),
+            "people_left_out": result.left_out,
+        }
+        self._health.processed(measures, stamp)
+        if self.lifter.problem:
+            self._health.complain("no 3D", self.lifter.problem)
+        if result.left_out:
+            self._health.complain("crowd", "there are more people than max_people, and the least sure are left out")
+        elif measures["people_waiting"]:
+            self._health.complain("crowd", "there are more people than reads_per_frame, so they are read in turns")

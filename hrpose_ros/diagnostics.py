@@ -1,63 +1,119 @@
-"""What the node reports on /diagnostics. The executor and the worker both write here."""
+"""What the node reports of one camera, on /diagnostics and in the log. Any thread may write here."""
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from statistics import fmean
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-NO_IMAGES = "no images"
+from hrpose_core.sources.topics import CAMERA_INFO
+
 SILENCE_SECONDS = 3.0
-BAD_FRAME_MEMORY_SECONDS = 5.0
+MEMORY_SECONDS = 3.0
+"""How long a complaint stays in the status."""
+LOG_SECONDS = 30.0
+"""Between two log lines on one kind of trouble."""
+LOSS_WINDOW = 30
+_FRAMES = ("received", "processed", "dropped", "bad", "misstamped")
 
 
 class Health:
-    def __init__(self) -> None:
+    def __init__(self, logger: Any, camera: str) -> None:
+        self._logger, self._log_prefix = logger, f"{camera}: " if camera else ""
         self._lock = threading.Lock()
-        self._totals = Counter(received=0, processed=0, dropped=0, bad=0)
-        self._reported_totals = self._totals.copy()
+        self._totals, self._reported, self._compared = Counter[str](), Counter[str](), Counter[str]()
         self._measures: dict[str, list[float]] = defaultdict(list)
-        self._reported_at = self._received_at = time.monotonic()
-        self._error, self._error_at = "", -BAD_FRAME_MEMORY_SECONDS
+        self._complaints: dict[str, tuple[str, float]] = {}
+        self._logged: dict[str, float] = defaultdict(lambda: -math.inf)
+        self._error, self._stamp = "", -math.inf
+        self.restart()
+
+    def restart(self) -> None:
+        self._started = self._reported_at = self._received_at = time.monotonic()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether images have been coming for long enough that the other topics should have too."""
+        return self._received_at - self._started > SILENCE_SECONDS
+
+    def total(self, kind: str) -> int:
+        return self._totals[kind]
+
+    def count(self, kind: str, number: int = 1) -> None:
+        with self._lock:
+            self._totals[kind] += number
 
     def received(self, dropped_another: bool) -> None:
-        with self._lock:
-            self._totals.update(received=1, dropped=dropped_another)
-            self._received_at = time.monotonic()
+        self._received_at = time.monotonic()
+        if not self._totals["received"]:
+            self._started = self._received_at
+        self.count("received")
+        self.count("dropped", dropped_another)
 
-    def processed(self, measures: dict[str, float]) -> None:
+    def processed(self, measures: dict[str, float], stamp: float) -> None:
+        self.count("processed")
         with self._lock:
-            self._totals["processed"] += 1
             for name, value in measures.items():
                 self._measures[name].append(value)
+        if stamp <= self._stamp:
+            self.count("misstamped")
+        if stamp == self._stamp:  # one that goes back is only a bag that starts again
+            self.complain("stamps", "images have zero or repeated stamps, so joints are not filtered")
+        self._stamp = stamp
 
-    def failed(self, error: str) -> None:
+    def failed(self, kind: str, cause: str, details: str = "") -> None:
+        self.count("bad")
+        self._error = cause
+        self.complain(kind, cause, details)
+
+    def complain(self, kind: str, cause: str, details: str = "") -> None:
+        now = time.monotonic()
         with self._lock:
-            self._totals["bad"] += 1
-            self._error, self._error_at = error, time.monotonic()
+            self._complaints[kind] = cause, now
+        if now - self._logged[kind] > LOG_SECONDS:
+            self._logged[kind] = now
+            self._logger.warning(f"{self._log_prefix}{kind}: {details or cause}")
+
+    def images_are_lost(self) -> bool:
+        """Drivers send a small camera_info with every image, and DDS loses only the large ones."""
+        with self._lock:
+            recent = self._totals - self._compared
+            if recent[CAMERA_INFO] < LOSS_WINDOW:
+                return False
+            self._compared = self._totals.copy()
+        return self.is_settled and recent["received"] < 0.7 * recent[CAMERA_INFO]
 
     def report(self, name: str, facts: dict[str, str], why_silent: Callable[[], str]) -> DiagnosticStatus:
         """Totals since the start; rates and means since the last report."""
+        now = time.monotonic()
+        if now - self._received_at > SILENCE_SECONDS:
+            self.complain("no images", why_silent())
         with self._lock:
-            now, totals, measures = time.monotonic(), self._totals.copy(), self._measures
-            recent, seconds = totals - self._reported_totals, now - self._reported_at
-            self._reported_at, self._reported_totals, self._measures = now, totals, defaultdict(list)
-        level, message = DiagnosticStatus.OK, "running"
-        if now - self._error_at < BAD_FRAME_MEMORY_SECONDS:
-            level, message = DiagnosticStatus.WARN, f"bad frame: {self._error}"
-        elif now - self._received_at > SILENCE_SECONDS:
-            level, message = DiagnosticStatus.WARN, f"{NO_IMAGES}: {why_silent()}"
+            if now - self._received_at <= SILENCE_SECONDS:
+                self._complaints.pop("no images", None)
+            totals, measures = self._totals.copy(), self._measures
+            recent, seconds = totals - self._reported, now - self._reported_at
+            self._reported_at, self._reported, self._measures = now, totals, defaultdict(list)
+            troubles = {kind: cause for kind, (cause, at) in self._complaints.items() if now - at < MEMORY_SECONDS}
+        level = DiagnosticStatus.WARN if troubles else DiagnosticStatus.OK
         values = {
             **facts,
             "input_hz": f"{recent['received'] / seconds:.1f}",
             "output_hz": f"{recent['processed'] / seconds:.1f}",
-            **{f"frames_{kind}": str(count) for kind, count in totals.items()},
+            **{f"frames_{kind}": str(totals[kind]) for kind in _FRAMES},
             **{measure: f"{fmean(samples):.1f}" for measure, samples in measures.items()},
             "last_error": self._error,
         }
-        pairs = [KeyValue(key=key, value=value) for key, value in values.items()]
-        return DiagnosticStatus(name=name, hardware_id=facts["topic"], level=level, message=message, values=pairs)
+        return DiagnosticStatus(
+            name=name,
+            hardware_id=facts["topic"],
+            level=DiagnosticStatus.ERROR if "failure" in troubles else level,
+            message=". ".join(f"{kind}: {cause}" for kind, cause in troubles.items()) or "running",
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )

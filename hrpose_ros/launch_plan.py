@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hrpose_core.errors import SettingsError
 from hrpose_core.sources.topics import camera_info_beside
+from hrpose_ros.dds import profile_environment, why_not_our_profile
 
 _BOOLEAN = ("true", "false", "True", "False")
 
@@ -23,6 +24,7 @@ ARGUMENTS = {
     "image": Argument("image", "The camera's image topic."),
     "compressed": Argument("false", "Take <image>/compressed even if raw images are offered.", _BOOLEAN),
     "camera_info": Argument("", "The camera's calibration topic. Empty: camera_info beside the image topic."),
+    "depth": Argument("depth", "A depth image that is aligned to the camera's, for 3D."),
     "profile": Argument("cpu", "The settings to start from.", ("cpu", "gpu", "jetson")),
     "params_file": Argument("", "A ROS parameter file, laid over the profile."),
     "namespace": Argument("", "For all nodes and their relative topics."),
@@ -44,6 +46,7 @@ class Process:
     """Laid over the parameter files."""
     remappings: list[tuple[str, str]] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
 
 
 def plan(given: Mapping[str, str], config: Path) -> list[Process]:
@@ -54,6 +57,7 @@ def plan(given: Mapping[str, str], config: Path) -> list[Process]:
         {name: True} if given[name].lower() == "true" else {} for name in ("use_sim_time", "compressed")
     )
     topics = [("image", given["image"]), ("camera_info", given["camera_info"] or camera_info_beside(given["image"]))]
+    topics += [("depth", given["depth"])] * (given["depth"] != "depth")
     files = [config / f"{given['profile']}.yaml"]
     if given["params_file"]:
         files.append(Path(given["params_file"]).expanduser())
@@ -61,9 +65,29 @@ def plan(given: Mapping[str, str], config: Path) -> list[Process]:
             raise SettingsError(f"params_file {files[-1]} does not exist")
     processes = [Process("hrpose_ros", "pose_node", namespace, files, clock | compressed, topics)]
     if given["source"]:
+        depth_info = camera_info_beside(given["depth"])
+        if depth_info == topics[1][1]:  # the bag's two calibrations must not share a topic
+            depth_info = "depth_info"
+        topics.append(("depth_info", depth_info))
         values = {"source": given["source"], "topic": given["source_topic"], "frame_id": given["fixed_frame"]}
         processes.append(Process("hrpose_ros", "replay_node", namespace, [], clock | values, topics))
     if given["rviz"].lower() == "true":
         arguments = ["-d", str(config / "pose.rviz"), "-f", given["fixed_frame"]]
         processes.append(Process("rviz2", "rviz2", namespace, values=clock, arguments=arguments))
     return processes
+
+
+def with_large_frames(
+    processes: list[Process], config: Path, environment: Mapping[str, str], room: int
+) -> tuple[list[Process], str]:
+    """The processes under the profile for large frames, and what to tell the user. /dev/shm has `room` for so many."""
+    profile = config / "large_frames.xml"
+    if reason := why_not_our_profile(environment) or (None if room else "/dev/shm is too small"):
+        return processes, f"{profile.name} is not applied, because {reason}"
+    variables = profile_environment(profile, environment)
+    replayed = any(process.executable == "replay_node" for process in processes)
+    # The sender of the frames needs it most; where that is the camera, a small /dev/shm is left to it.
+    lucky = sorted(processes, key=lambda process: process.executable != "replay_node")[: room - (not replayed)]
+    processes = [replace(process, environment=variables) if process in lucky else process for process in processes]
+    ((name, path),) = variables.items()
+    return processes, f"{profile.name} is applied" if replayed else f"start the camera with {name}={path}"

@@ -5,49 +5,32 @@ from __future__ import annotations
 import array
 
 import numpy as np
-from geometry_msgs.msg import Pose, PoseArray
+from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion
 from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
 from hrpose_core.arrays import Array, Pixels
+from hrpose_core.clouds import cloud_layout, keypoint_table, read_keypoints, region_table
 from hrpose_core.results import Result
 
-KEYPOINT = np.dtype(
-    [
-        *((name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz", "u", "v", "score", "person_score", "age")),
-        ("track_id", "<u4"),
-        ("depth_source", "u1"),
-    ],
-    align=True,
-)
-REGION = np.dtype([(name, "<f4") for name in ("x0", "y0", "x1", "y1", "score")])
-_FIELD_TYPES = {"<f4": PointField.FLOAT32, "<u4": PointField.UINT32, "|u1": PointField.UINT8}
-
-
-def read_keypoints(message: PointCloud2) -> Array:
-    """A `~/keypoints` message as a structured array, [people, 17]: `read_keypoints(message)["u"]`."""
-    formats = {code: name for name, code in _FIELD_TYPES.items()}
-    layout = {
-        "names": [field.name for field in message.fields],
-        "formats": [formats[field.datatype] for field in message.fields],
-        "offsets": [field.offset for field in message.fields],
-        "itemsize": message.point_step,
-    }
-    return np.frombuffer(message.data, np.dtype(layout)).reshape(message.height, message.width)  # type: ignore[call-overload]
+__all__ = ["read_keypoints"]
 
 
 def keypoints_message(result: Result, header: Header) -> PointCloud2:
-    poses = result.poses
-    points = np.zeros(poses.joints.shape[:2], KEYPOINT)
-    points[["x", "y", "z", "vx", "vy", "vz"]] = np.nan
-    points["u"], points["v"], points["score"] = poses.joints.transpose(2, 0, 1)
-    points["person_score"], points["track_id"] = poses.scores[:, None], result.track_ids[:, None]
-    return _cloud(points, header, dense=False)
+    return _cloud(keypoint_table(result), header)
 
 
 def regions_message(result: Result, header: Header) -> PointCloud2:
-    rows = np.column_stack((result.regions.boxes, result.regions.scores)).astype("<f4", order="C")
-    return _cloud(rows.view(REGION), header, dense=True)
+    return _cloud(region_table(result), header)
+
+
+def people_message(result: Result, header: Header) -> PoseArray:
+    bodies = result.space.bodies[np.isfinite(result.space.bodies).all(1)].tolist() if result.space else []
+    poses = [
+        Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=i, y=j, z=k, w=w))
+        for x, y, z, i, j, k, w in bodies
+    ]
+    return PoseArray(header=header, poses=poses)
 
 
 def poses_message(result: Result, header: Header) -> PoseArray:
@@ -69,22 +52,8 @@ def image_message(bgr: Pixels, header: Header) -> Image:
     return Image(header=header, height=height, width=width, encoding="bgr8", step=3 * width, data=_bytes(bgr))
 
 
-def _cloud(points: Array, header: Header, dense: bool) -> PointCloud2:
-    fields = [
-        PointField(name=name, offset=offset, datatype=_FIELD_TYPES[dtype.str], count=1)
-        for name, (dtype, offset) in points.dtype.fields.items()
-    ]
-    height, width = points.shape
-    return PointCloud2(
-        header=header,
-        height=height,
-        width=width,
-        fields=fields,
-        point_step=points.itemsize,
-        row_step=width * points.itemsize,
-        data=_bytes(points),
-        is_dense=dense,
-    )
+def _cloud(table: Array, header: Header) -> PointCloud2:
+    return PointCloud2(header=header, data=_bytes(table), **cloud_layout(table, PointField))
 
 
 def _bytes(values: Array) -> array.array[int]:

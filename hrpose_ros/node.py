@@ -3,100 +3,110 @@
 from __future__ import annotations
 
 import sys
-import time
 import traceback
-from dataclasses import asdict
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
-from rclpy.time import Time
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from hrpose_core.errors import FrameError, first_line
+from hrpose_core.depth.settings import DepthSettings
+from hrpose_core.errors import HrposeError
 from hrpose_core.pipeline import PosePipeline
 from hrpose_core.settings import Settings
-from hrpose_core.sources.encodings import frame_from_message
 from hrpose_ros.camera import Camera
-from hrpose_ros.diagnostics import NO_IMAGES, Health
-from hrpose_ros.outputs import Outputs
-from hrpose_ros.parameters import declare_settings
+from hrpose_ros.parameters import Parameters
 from hrpose_ros.process import run_process
 from hrpose_ros.settings import NodeSettings
 from hrpose_ros.worker import NewestOnly
 
 NAME = "hrpose"
-FOLLOW_SECONDS, REPORT_SECONDS, LOG_SECONDS = 0.25, 1.0, 10.0
+FOLLOW_SECONDS, REPORT_SECONDS = 0.25, 1.0
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
-class PoseNode(Node):
+class PoseNode(LifecycleNode):
+    """Configured, it holds the model and its publishers; active, it subscribes. Spin it on a single thread."""
+
     def __init__(self, **node_options: Any) -> None:
         super().__init__(NAME, automatically_declare_parameters_from_overrides=True, **node_options)
-        settings, node_settings = declare_settings(self, Settings, NodeSettings)
-        self._pipeline = PosePipeline(**asdict(settings))
-        self.get_logger().info(self._pipeline.estimator.description)
-        self._outputs, self._health = Outputs(self, node_settings), Health()
-        self._worker: NewestOnly[Any] = NewestOnly(self._serve)
-        self._camera = Camera(self, node_settings, lambda image: self._health.received(self._worker.offer(image)))
-        self._diagnostics, self._complaint = self.create_publisher(DiagnosticArray, "/diagnostics", 10), ""
+        self._pipeline: PosePipeline | None = None
+        self._cameras: list[Camera] = []
+        self._workers: list[NewestOnly] = []
+        self.parameters = Parameters(self, Settings, DepthSettings, NodeSettings)
+        self.parameters.on_change(self._apply)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
-        self.create_timer(FOLLOW_SECONDS, self._camera.follow, clock=steady)
+        self.create_timer(FOLLOW_SECONDS, self._follow, clock=steady)
         self.create_timer(REPORT_SECONDS, self._report, clock=steady)
 
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        settings, depth_settings = self.parameters[NodeSettings], self.parameters[DepthSettings]
+        try:
+            self._pipeline = pipeline = PosePipeline(**self.parameters.given(Settings))
+            self._cameras = [
+                Camera(self, name, pipeline, settings, depth_settings) for name in settings.cameras or [""]
+            ]
+        except Exception as error:  # rclpy would swallow it
+            self.get_logger().fatal(str(error) if isinstance(error, HrposeError) else traceback.format_exc())
+            return FAILURE
+        self.get_logger().info(pipeline.estimator.description)
+        return SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        # Views have a thread of their own, so that drawing them never delays a pose.
+        self._workers = [NewestOnly("hrpose poses"), NewestOnly("hrpose views")]
+        for camera in self._cameras:
+            camera.open(*self._workers)
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
+        for camera in self._cameras:
+            camera.close()
+        while self._workers:
+            self._workers.pop(0).close()
+        return SUCCESS
+
+    def on_cleanup(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
+        self.on_deactivate()
+        while self._cameras:
+            self._cameras.pop().destroy()
+        self._pipeline = None
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
     def destroy_node(self) -> None:
-        self._worker.close()
+        self.on_cleanup()
         super().destroy_node()
 
-    def _serve(self, image: Any) -> None:
-        try:
-            self._health.processed(self._answer(image))
-        except FrameError as error:
-            self._health.failed(str(error))
-            self.get_logger().warning(f"bad frame: {error}", throttle_duration_sec=LOG_SECONDS)
-        except Exception as error:  # whatever went wrong, the next frame is served
-            self._health.failed(first_line(error))
-            self.get_logger().error(traceback.format_exc(), throttle_duration_sec=LOG_SECONDS)
+    def _apply(self, changes: dict[str, Any]) -> None:
+        if self._pipeline:
+            self._pipeline.change(**{name: changes[name] for name in Settings.names() if name in changes})
+        for camera in self._cameras:
+            camera.lifter.settings = self.parameters[DepthSettings]
 
-    def _answer(self, image: Any) -> dict[str, float]:
-        started = time.perf_counter()
-        frame = frame_from_message(image)
-        decoded = time.perf_counter()
-        result = self._pipeline(frame)
-        estimated = time.perf_counter()
-        self._outputs.publish_results(result, image.header)
-        age = self.get_clock().now().nanoseconds - Time.from_msg(image.header.stamp).nanoseconds
-        self._outputs.publish_views(result, frame, image.header, self._camera.info)
-        return {
-            "decode_ms": 1000 * (decoded - started),
-            **{f"{stage}_ms": spent for stage, spent in result.milliseconds.items()},
-            "publish_ms": 1000 * (time.perf_counter() - estimated),
-            "result_age_ms": age / 1e6,
-            "people": len(result.poses),
-        }
+    def _follow(self) -> None:
+        for camera in self._cameras:
+            camera.follow()
 
     def _report(self) -> None:
-        facts = {
-            "topic": self._camera.link.topic,
-            "reliability": self._camera.link.reliability,
-            "estimator": self._pipeline.settings.estimator,
-            "engine": self._pipeline.estimator.description,
-            "device": self._pipeline.estimator.device,
-        }
-        status = self._health.report(self.get_fully_qualified_name(), facts, self._camera.why_silent)
-        if status.message.startswith(NO_IMAGES) and status.message != self._complaint:
-            self.get_logger().warning(status.message)
-        self._complaint = status.message
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        if self._workers:
+            report = DiagnosticArray(status=[camera.status() for camera in self._cameras])
+            report.header.stamp = self.get_clock().now().to_msg()
+            self._diagnostics.publish(report)
 
 
-def _spin() -> None:
+def _spin() -> int:
     node, executor = PoseNode(), SingleThreadedExecutor()
     executor.add_node(node)
     try:
+        autostart = node.parameters[NodeSettings].autostart
+        if autostart and not (node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS):
+            return 1
         executor.spin()
+        return 0
     finally:
         node.destroy_node()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import signal
 from collections.abc import Callable
 
@@ -10,10 +11,15 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from hrpose_core.errors import HrposeError
+from hrpose_ros.dds import free_dead_segments
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def run_process(name: str, serve: Callable[[], None]) -> int:
+def run_process(name: str, serve: Callable[[], int]) -> int:
     """Returns the exit status. `serve` is ended by KeyboardInterrupt while ROS is still up, so it can clean up."""
+    keep_frame_memory()
+    free_dead_segments()
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
     try:
@@ -22,15 +28,20 @@ def run_process(name: str, serve: Callable[[], None]) -> int:
         get_logger(name).fatal(" ".join(str(error).split()))
         return 1
     try:
-        serve()
+        return serve()
     except KeyboardInterrupt:
-        pass
+        return 0
     except HrposeError as error:
         get_logger(name).fatal(str(error))
         return 1
     finally:
         rclpy.try_shutdown()
-    return 0
+
+
+def keep_frame_memory() -> None:
+    """glibc hands each frame's megabytes back to the kernel and faults them in again, which costs 10 ms at 1080p."""
+    for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20), (_M_ARENA_MAX, 1)):
+        ctypes.CDLL(None).mallopt(option, size)
 
 
 def _stop(*_: object) -> None:

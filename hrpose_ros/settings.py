@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
+from hrpose_core.errors import SettingsError
 from hrpose_core.schema import Checked, setting
+
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+"""Parameters that rclpy reads for itself."""
 
 
 @dataclass(frozen=True)
 class NodeSettings(Checked):
+    cameras: tuple[str, ...] = setting(
+        (), "Names of several cameras, each the prefix of its topics. Empty: one camera."
+    )
+    autostart: bool = setting(True, "Configure and activate at start-up; otherwise wait for a lifecycle manager.")
     compressed: bool = setting(False, "Take `image/compressed` even when the camera also offers raw images.")
     reliability: str = setting(
         "auto", "Of the subscription; auto follows the camera's.", choices=("auto", "reliable", "best_effort")
@@ -18,10 +27,16 @@ class NodeSettings(Checked):
         2.0, "Metres from the camera to the plane that markers are drawn on.", (0.1, 100.0)
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in self.cameras:
+            if not re.fullmatch(r"[A-Za-z]\w*(/[A-Za-z]\w*)*", name, re.ASCII) or self.cameras.count(name) > 1:
+                raise SettingsError(f"cameras must be different names of letters, digits and _, unlike {name!r}")
+
 
 @dataclass(frozen=True)
 class ReplaySettings(Checked):
-    source: str = setting("", "A video or a ROS 2 bag.")
+    source: str = setting("", "A video or a bag.")
     topic: str = setting("", "The image topic to play, in a bag with several cameras.")
     loop: bool = setting(True, "Start again at the end; otherwise exit.")
     speed: float = setting(1.0, "Relative to real time.", (0.01, 100.0))

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from hrpose_ros.launch_plan import ARGUMENTS, plan
+from hrpose_ros.dds import segments_that_fit
+from hrpose_ros.launch_plan import ARGUMENTS, plan, with_large_frames
 
 
-def start(context: LaunchContext) -> list[Node]:
+def start(context: LaunchContext) -> list[Node | LogInfo]:
     config = Path(get_package_share_directory("hrpose_ros")) / "config"
-    return [
+    processes, note = with_large_frames(
+        plan(context.launch_configurations, config), config, os.environ, segments_that_fit()
+    )
+    return [LogInfo(msg=f"large frames: {note}")] + [
         Node(
             package=process.package,
             executable=process.executable,
@@ -27,10 +32,11 @@ def start(context: LaunchContext) -> list[Node]:
             ],
             remappings=process.remappings,
             arguments=process.arguments,
+            additional_env=process.environment,
             output="screen",
             on_exit=Shutdown() if process.package == "hrpose_ros" else None,
         )
-        for process in plan(context.launch_configurations, config)
+        for process in processes
     ]
 
 

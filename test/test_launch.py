@@ -1,7 +1,7 @@
 import pytest
 
 from hrpose_core import SettingsError
-from hrpose_ros.launch_plan import ARGUMENTS, plan
+from hrpose_ros.launch_plan import ARGUMENTS, plan, with_large_frames
 
 from support import ROOT
 
@@ -28,6 +28,35 @@ def test_a_replay_and_rviz_share_the_nodes_namespace_topics_and_clock():
     assert all(process.values["use_sim_time"] is True for process in (node, replay, rviz))
     assert replay.remappings == node.remappings
     assert replay.values["frame_id"] == rviz.arguments[-1] == "eye"
+
+
+def test_depth_is_remapped_for_the_node_and_the_replay():
+    for process in planned(depth="/zed/depth/image", source="bag"):
+        assert {("depth", "/zed/depth/image"), ("depth_info", "/zed/depth/camera_info")} <= set(process.remappings)
+
+
+@pytest.mark.parametrize(
+    ("environment", "room", "applied_to"),
+    [
+        ({}, 9, ["pose_node", "replay_node"]),
+        ({}, 1, ["replay_node"]),
+        ({}, 0, []),
+        ({"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}, 9, []),
+        ({"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}, 9, []),
+        ({"ROS_LOCALHOST_ONLY": "1"}, 9, []),
+        ({"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, 9, []),
+    ],
+)
+def test_the_profile_for_large_frames_is_applied_unless_it_would_do_harm(environment, room, applied_to):
+    processes, note = with_large_frames(planned(source="a.mp4"), CONFIG, environment, room)
+    assert [process.executable for process in processes if process.environment] == applied_to
+    assert ("not applied, because" in note) == (not applied_to)
+
+
+def test_the_user_is_told_what_the_camera_needs_under_humbles_name_for_it():
+    (node,), note = with_large_frames(planned(), CONFIG, {"ROS_DISTRO": "humble"}, 9)
+    assert node.environment == {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CONFIG / "large_frames.xml")}
+    assert note == f"start the camera with FASTRTPS_DEFAULT_PROFILES_FILE={CONFIG / 'large_frames.xml'}"
 
 
 def test_a_params_file_lies_over_the_profile_and_must_exist(tmp_path):

@@ -7,15 +7,10 @@ import PIL.Image
 import pytest
 from rosbags.rosbag2 import StoragePlugin
 
-from hrpose_core.sources.videos import Video, VideoWriter
+from hrpose_core.sources.videos import Video
 from hrpose_ros.cli import main
 
-from support import bag_image, bag_message, write_bag
-
-
-@pytest.fixture
-def person(park):
-    return np.ascontiguousarray(park[480:960, 980:1460])
+from support import bag_image, bag_message, write_bag, write_video
 
 
 @pytest.fixture
@@ -52,10 +47,7 @@ def test_a_folder_as_people_keep_them(run, person, tmp_path, capsys):
 
 
 def test_a_video_gets_track_ids_and_a_rendered_copy(run, person, tmp_path):
-    video = VideoWriter(tmp_path / "in.mp4", 10)
-    for shift in range(4):
-        video.write(np.roll(person, 8 * shift, 1))
-    video.close()
+    write_video(tmp_path / "in.mp4", [np.roll(person, 8 * shift, 1) for shift in range(4)], 10)
     records = run(tmp_path / "in.mp4", "--render", tmp_path / "drawn.mp4")
     assert [(record["image_id"], record["track_id"]) for record in records] == [(0, 1), (1, 1), (2, 1), (3, 1)]
     drawn = Video(tmp_path / "drawn.mp4")
@@ -89,7 +81,8 @@ def test_mistakes_get_one_line_and_destroy_nothing(run, person, tmp_path, capsys
         ([twins], "would both get image_id 7"),
         ([tmp_path / "cut.mcap"], "cannot read the bag"),
         ([stereo], "/left, /right"),
-        ([photo, "--render", photo], "overwrite"),
+        ([photo, "--render", photo], "overwritten"),
+        ([twins.parent, "--render", twins.parent], "overwritten"),
         ([photo, "--min-score", 3], "min_score must be from"),
         ([photo, "--config", "nameless"], "neither a file nor one of"),
     ):

@@ -7,9 +7,18 @@ import sys
 from collections.abc import Sequence
 
 from hrpose_core import HrposeError, __version__
-from hrpose_ros.cli import download, evaluate, run, train
+from hrpose_ros.cli import bench, doctor, download, evaluate, export, label, run, train
 
-COMMANDS = {"run": run, "eval": evaluate, "train": train, "download": download}
+COMMANDS = {
+    "run": run,
+    "bench": bench,
+    "eval": evaluate,
+    "label": label,
+    "train": train,
+    "export": export,
+    "download": download,
+    "doctor": doctor,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"hrpose: {error}", file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
-        print(f"hrpose: {error} in {sys.executable}; `pip install '.[train]'` in the clone adds it", file=sys.stderr)
+        print(f"hrpose: {error} in {sys.executable}; `make venv` in the clone adds it", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hrpose_core import COCO, InputError, PosePipeline
 from hrpose_core.estimators import build_reader
 from hrpose_core.evaluation.canvas import CANVASES, Canvas
+from hrpose_core.files import refuse_overwriting
 from hrpose_core.labels import Labels, read_labels
 from hrpose_core.settings import Settings
-from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, pipeline_settings
+from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, path, pipeline_settings
 
 if TYPE_CHECKING:
     from hrpose_core.evaluation.runs import Score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("labels", type=Path, help="a JSON file in COCO's keypoint format or MPII's")
-    parser.add_argument("--images", type=Path, metavar="FOLDER", help="default: `images` beside the labels")
-    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="for report.json, .md and .png")
+    parser.add_argument("labels", type=path, help="a JSON file in COCO's keypoint format or MPII's")
+    parser.add_argument("--images", type=path, metavar="FOLDER", help="default: `images` beside the labels")
+    parser.add_argument("--out", type=path, required=True, metavar="FOLDER", help="for report.json, .md and .png")
     parser.add_argument("--config", nargs="+", action="extend", help=f"one row each: {CONFIG_HELP}")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--canvas", nargs="+", action="extend", choices=CANVASES, help="default: original")
@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--boxes", action="store_true", help="read the labelled boxes, without the glance; MPII always does"
     )
     parser.add_argument(
-        "--backgrounds", type=Path, metavar="FOLDER", help="photos without people, for the scene canvases"
+        "--backgrounds", type=path, metavar="FOLDER", help="photos without people, for the scene canvases"
     )
-    parser.add_argument("--head-boxes", type=Path, metavar="FILE.mat", help="MPII's mpii_gt_val.mat, for PCKh")
+    parser.add_argument("--head-boxes", type=path, metavar="FILE.mat", help="MPII's mpii_gt_val.mat, for PCKh")
     add_flags(parser, Settings, "settings")
 
 
@@ -43,6 +43,7 @@ def execute(arguments: argparse.Namespace) -> None:
         settings = pipeline_settings(arguments, None)
         rows = {f"{settings.estimator} {settings.preset}": settings}
     labels = read_labels(arguments.labels, arguments.images)
+    refuse_overwriting([arguments.labels], [arguments.out / "report.json"])
     arguments.out.mkdir(parents=True, exist_ok=True)
     score = _on_boxes if arguments.boxes or labels.skeleton != COCO else _on_canvases
     scores = score(rows, labels, arguments)

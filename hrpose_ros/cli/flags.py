@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from hrpose_core.configurations import PIPELINES, names_in, read_configuration
+from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.schema import Checked, refuse_unknown
 from hrpose_core.settings import Settings
-from hrpose_ros.settings import NodeSettings
+from hrpose_ros.settings import ROS_OWN, NodeSettings
 
 CONFIG_HELP = (
     f"a YAML file of settings, such as the node's, or one of {', '.join(names_in(PIPELINES))}; flags win over it"
@@ -19,19 +21,43 @@ def add_flags(parser: argparse.ArgumentParser, group: type[Checked], title: str)
     """A flag that is not given leaves no attribute, so that a preset or a file can fill it."""
     flags = parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
     for item in group.describe():
-        options: dict[str, Any] = {"type": type(item.default), "choices": item.choices or None}
+        options: dict[str, Any] = {"type": str.lower if item.choices else item.kind, "choices": item.choices or None}
+        if item.kind is int:
+            options["type"] = number  # 5.0 will do
         if isinstance(item.default, bool):
             options = {"action": argparse.BooleanOptionalAction}
         elif isinstance(item.default, tuple):
-            options = {"type": type(item.default[0]), "nargs": "+"}
+            options = options | {"nargs": "+"}
         flags.add_argument(f"--{item.name.replace('_', '-')}", help=item.help, **options)
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=path)
+    parser.add_argument("--topic", default="", help="the image topic, in a bag with several cameras")
+
+
+def number(text: str) -> float:
+    return float(text)
+
+
+def path(text: str) -> Path:
+    """For `--flag=~/x`, which a shell leaves alone."""
+    return Path(text).expanduser()
 
 
 def given_flags(arguments: argparse.Namespace, *groups: type[Checked]) -> dict[str, Any]:
     return {name: getattr(arguments, name) for group in groups for name in group.names() if name in arguments}
 
 
-def pipeline_settings(arguments: argparse.Namespace, configuration: str | None) -> Settings:
+def node_values(arguments: argparse.Namespace, configuration: str | None) -> dict[str, Any]:
+    """What a configuration and the flags give, checked, and without what they leave out."""
     values = read_configuration(configuration, PIPELINES) if configuration else {}
-    refuse_unknown(values, [*Settings.names(), *NodeSettings.names(), "use_sim_time"])
-    return Settings.pick(values | given_flags(arguments, Settings))
+    values = {name: value for name, value in values.items() if name.split(".")[0] not in ROS_OWN}
+    groups = (Settings, DepthSettings, NodeSettings)
+    refuse_unknown(values, [name for group in groups for name in group.names()])
+    values |= given_flags(arguments, *groups)
+    return {name: getattr(group.pick(values), name) for group in groups for name in group.names() if name in values}
+
+
+def pipeline_settings(arguments: argparse.Namespace, configuration: str | None) -> Settings:
+    return Settings.pick(node_values(arguments, configuration))

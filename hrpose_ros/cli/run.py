@@ -5,34 +5,31 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 
-from tqdm import tqdm
-
-from hrpose_core import FrameError, InputError, PosePipeline
+from hrpose_core import InputError, PosePipeline
 from hrpose_core.arrays import Pixels
 from hrpose_core.coco_results import to_records
 from hrpose_core.drawing import draw_overlay
-from hrpose_core.files import write_atomically
+from hrpose_core.files import refuse_overwriting, write_atomically
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
 from hrpose_core.sources.images import write_image
 from hrpose_core.sources.protocols import Shot, Source
-from hrpose_core.sources.videos import VideoWriter
-from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, pipeline_settings
+from hrpose_core.sources.videos import writing_video
+from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, path, pipeline_settings
+from hrpose_ros.cli.frames import GoodFrames
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path)
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.json")
+    add_input(parser)
+    parser.add_argument("--out", type=path, required=True, metavar="FILE.json")
     parser.add_argument(
-        "--render", type=Path, metavar="PATH", help="draw the poses: an image, a folder or a video, as the input is"
+        "--render", type=path, metavar="PATH", help="draw the poses: an image, a folder or a video, as the input is"
     )
-    parser.add_argument("--topic", default="", help="the image topic, in a bag with several cameras")
     parser.add_argument("--config", help=CONFIG_HELP)
     add_flags(parser, Settings, "settings")
 
@@ -40,48 +37,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     settings = pipeline_settings(arguments, arguments.config)
     source = open_source(arguments.input, arguments.topic)
-    _check_outputs(arguments.input, arguments.out, arguments.render)
+    refuse_overwriting([arguments.input, arguments.config, settings.weights], [arguments.out, arguments.render])
+    if arguments.out.is_dir():
+        raise InputError(f"--out must name a file, and {arguments.out} is a folder")
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
     pipeline = PosePipeline(**asdict(settings))
-    records, milliseconds, skipped = [], [], 0
+    frames, records, milliseconds, left_out = GoodFrames(source), [], [], 0
     with _renderer(arguments.render, arguments.input, source) as render:
-        for shot in tqdm(source, total=source.count or None, unit="frame", mininterval=0.5):
-            try:
-                frame = shot.load()
-            except (FrameError, InputError, OSError) as error:
-                tqdm.write(f"hrpose: skipping {shot.file_name or f'frame {shot.id}'}: {error}", sys.stderr)
-                skipped += 1
-                continue
-            result = pipeline(frame)
+        for shot, frame in frames:
+            result = pipeline(frame, shot.stamp)
             milliseconds.append(sum(result.milliseconds.values()))
-            for record, track_id in zip(to_records(shot.id, result.poses), result.track_ids.tolist(), strict=True):
-                records.append(record | ({"track_id": track_id} if source.rate else {"file_name": shot.file_name}))
+            left_out += result.left_out
+            people = zip(
+                to_records(shot.id, result.poses), result.track_ids.tolist(), result.ages.tolist(), strict=True
+            )
+            for record, track_id, age in people:
+                extra = {"track_id": track_id, "age": round(age, 4)} if source.rate else {"file_name": shot.file_name}
+                records.append(record | extra)
             if render:
                 render(shot, draw_overlay(frame, result))
-    if not milliseconds:
-        raise InputError(f"no frame of {arguments.input} could be read")
     write_atomically(arguments.out, json.dumps(records) + "\n")
-    print(f"{len(records)} poses in {len(milliseconds)} frames, {skipped} skipped; {pipeline.estimator.description}")
+    counts = f"{len(records)} poses in {len(milliseconds)} frames, {frames.skipped} skipped"
+    print(f"{counts}; {pipeline.estimator.description}")
+    if left_out:
+        print(f"{left_out} more were beyond max_people, and are left out")
     print(f"ms {fmean(milliseconds):.1f}")
 
 
-def _check_outputs(source: Path, out: Path, render: Path | None) -> None:
-    """Before the work, not after it."""
-    paths = [path.resolve() for path in (source, out, render) if path]
-    if len(set(paths)) < len(paths):
-        raise InputError("the input, --out and --render must be different paths: one would overwrite another")
-    if out.is_dir():
-        raise InputError(f"--out must name a file, and {out} is a folder")
-    out.parent.mkdir(parents=True, exist_ok=True)
-
-
 @contextlib.contextmanager
-def _renderer(path: Path | None, origin: Path, source: Source) -> Iterator[Callable[[Shot, Pixels], None] | None]:
-    if path is None:
+def _renderer(target: Path | None, origin: Path, source: Source) -> Iterator[Callable[[Shot, Pixels], None] | None]:
+    if target is None:
         yield None
     elif source.rate:
-        with contextlib.closing(VideoWriter(path, source.rate)) as video:
-            yield lambda _, image: video.write(image)
+        with writing_video(target, source.rate) as write:
+            yield lambda _, image: write(image)
     elif origin.is_dir():
-        yield lambda shot, image: write_image(path / shot.file_name, image)
+        yield lambda shot, image: write_image(target / shot.file_name, image)
     else:
-        yield lambda _, image: write_image(path, image)
+        yield lambda _, image: write_image(target, image)

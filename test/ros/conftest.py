@@ -12,9 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
 
-from hrpose_ros.loopback import loopback_environment
-
-from support import ROOT
+from hrpose_ros.dds import loopback_environment
 
 NAMESPACES = (f"/test{number}" for number in itertools.count())
 PATIENCE_SECONDS = 120
@@ -22,7 +20,7 @@ PATIENCE_SECONDS = 120
 
 @pytest.fixture(scope="session")
 def ros():
-    os.environ.update(loopback_environment(ROOT / "config/loopback.xml"))
+    os.environ.update(loopback_environment())
     rclpy.init()
     yield
     rclpy.shutdown()
@@ -34,6 +32,7 @@ class Bench:
     def __init__(self, folder):
         self.namespace, self.folder, self.processes = next(NAMESPACES), folder, []
         self.node, self.executor = rclpy.create_node("bench", namespace=self.namespace), SingleThreadedExecutor()
+        self.clients = {}
         self.executor.add_node(self.node)
 
     def start(self, module, *arguments, **parameters):
@@ -52,14 +51,33 @@ class Bench:
         self.node.create_subscription(kind, topic, heard.append, 100)
         return heard
 
-    def health(self):
+    def call(self, service, name, **fields):
+        """Asks again until it is answered: a request sent before discovery has finished is lost."""
+        client = self.clients.get(name) or self.clients.setdefault(
+            name, self.node.create_client(service, f"hrpose/{name}")
+        )
+        self.wait(client.service_is_ready)
+        futures = []
+        self.wait(
+            lambda: any(f.done() for f in futures),
+            lambda: futures.append(client.call_async(service.Request(**fields))),
+            every=5,
+        )
+        return next(future for future in futures if future.done()).result()
+
+    def answer(self, camera, image, heard):
+        self.wait(lambda: heard and heard[-1].header == image.header, lambda: camera.publish(image))
+        return heard[-1]
+
+    def health(self, camera=""):
         """A dict that keeps the node's newest diagnostics."""
         newest = {}
 
         def keep(report):
             for status in report.status:
-                if status.name == f"{self.namespace}/hrpose":
+                if status.name == f"{self.namespace}/hrpose{camera}":
                     newest.update({pair.key: pair.value for pair in status.values}, message=status.message)
+                    newest["level"] = status.level
 
         self.node.create_subscription(DiagnosticArray, "/diagnostics", keep, 10)
         return newest
@@ -69,13 +87,13 @@ class Bench:
         self.wait(publisher.get_subscription_count)
         return publisher
 
-    def wait(self, condition, meanwhile=None):
+    def wait(self, condition, meanwhile=None, every=0.5):
         """`meanwhile` is called twice a second: a message sent before discovery has finished is lost."""
         deadline, called = time.monotonic() + PATIENCE_SECONDS, 0
         while not condition():
             assert time.monotonic() < deadline, self.log
-            assert not any(process.poll() for process in self.processes), self.log
-            if meanwhile and time.monotonic() > called + 0.5:
+            assert not any(process.poll() not in (None, 0, -9) for process in self.processes), self.log
+            if meanwhile and time.monotonic() > called + every:
                 meanwhile()
                 called = time.monotonic()
             self.executor.spin_once(timeout_sec=0.02)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
-from sensor_msgs.msg import CameraInfo, RegionOfInterest
 from std_msgs.msg import Header
 
 from hrpose_core import Regions, Result
+from hrpose_core.depth.lens import Lens
 from hrpose_ros import messages
-from hrpose_ros.markers import intrinsics, markers_message
+from hrpose_ros.markers import markers_message
 
 from support import standing
 
@@ -17,7 +17,7 @@ def over_the_wire(message):
 
 def result_of(poses):
     regions = Regions(poses.boxes.astype(np.float32), poses.scores)
-    return Result((640, 480), poses, np.arange(len(poses)) + 5, regions, np.zeros((2, 2)), {})
+    return Result((640, 480), poses, np.arange(len(poses)) + 5, np.zeros(len(poses)), regions, np.zeros((2, 2)), {})
 
 
 @pytest.mark.parametrize("count", [0, 1, 3])
@@ -42,15 +42,8 @@ def test_numbers_survive_serialisation(count):
 
 def test_markers_project_back_onto_the_joints():
     result = result_of(standing((100, 50, 200), (400, 50, 200)))
-    info = CameraInfo(width=640, height=480, k=[500.0, 0.0, 300.0, 0.0, 400.0, 200.0, 0.0, 0.0, 1.0])
-    markers = over_the_wire(markers_message(result, Header(), info, 3.0)).markers
+    lens = Lens(np.array((500.0, 400)), np.array((300.0, 200)))
+    markers = over_the_wire(markers_message(result, Header(), lens, 3.0)).markers
     nose = next(marker for marker in markers if marker.ns == "skeletons").points[0]
     assert (500 * nose.x / nose.z + 300, 400 * nose.y / nose.z + 200, nose.z) == pytest.approx((100, 66, 3))
     assert len({(marker.ns, marker.id) for marker in markers}) == len(markers) == 6
-
-
-def test_a_calibration_is_brought_to_the_images_size_and_an_empty_one_is_ignored():
-    roi = RegionOfInterest(x_offset=100, y_offset=0, width=1000, height=800)
-    info = CameraInfo(width=2000, height=1000, k=[1200.0, 0.0, 999.5, 0.0, 1200.0, 499.5, 0.0, 0.0, 1.0], roi=roi)
-    assert np.allclose(intrinsics(info, (500, 400)), [(600, 600), (449.5, 249.5)])
-    assert np.allclose(intrinsics(CameraInfo(), (640, 480)), intrinsics(None, (640, 480)))

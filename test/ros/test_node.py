@@ -3,7 +3,6 @@ import itertools
 import cv2
 import numpy as np
 import pytest
-from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseArray
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import DescribeParameters, GetParameters
@@ -16,18 +15,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.networks.mppose import MPPose
 from hrpose_core.weights.storage import save_weights
-from hrpose_ros.messages import image_message, read_keypoints
+from hrpose_ros.messages import read_keypoints
 
-from support import CLIP, ROOT, TYPES, bag_image, bag_message, best_oks, on_canvas, write_bag
-
-
-def stamped(pixels, second):
-    return image_message(pixels, Header(stamp=Time(sec=second, nanosec=7), frame_id="lens"))
-
-
-def answer(bench, camera, image, heard):
-    bench.wait(lambda: heard and heard[-1].header == image.header, lambda: camera.publish(image))
-    return heard[-1]
+from ros_support import stamped
+from support import CLIP, ROOT, bag_calibration, bag_image, best_oks, on_canvas, write_bag
 
 
 @pytest.mark.parametrize(("estimator", "least"), [("openpose", 0.75), ("mppose", 0.6), ("onnx", 0.75)])
@@ -42,7 +33,7 @@ def test_one_yaml_line_picks_the_estimator_and_joints_come_back_on_their_labels(
 
     fits = []
     for second, photo in enumerate(portraits.photos):
-        poses = answer(bench, camera, stamped(on_canvas(photo.read(), (1920, 1080), (900, 400)), second), heard).poses
+        poses = bench.answer(camera, stamped(on_canvas(photo.read(), (1920, 1080), (900, 400)), second), heard).poses
         xy = np.reshape([(pose.position.x, pose.position.y) for pose in poses], (-1, 17, 2))
         fits.append(best_oks(photo, xy - (900, 400)))
 
@@ -52,7 +43,7 @@ def test_one_yaml_line_picks_the_estimator_and_joints_come_back_on_their_labels(
 
 
 def test_all_topics_tell_one_story_and_an_empty_frame_clears_them(bench, park, mppose):
-    bench.start("node", estimator="mppose", debug_size=480)
+    bench.start("node", estimator="mppose", debug_size=480, tracking="false")
     kinds = {"keypoints": PointCloud2, "poses": PoseArray, "roi": RegionOfInterest, "regions": PointCloud2}
     kinds |= {"markers": MarkerArray, "debug/overlay": Image, "debug/heatmap": Image}
     heard, camera = {topic: bench.listen(kind, f"hrpose/{topic}") for topic, kind in kinds.items()}, bench.camera()
@@ -75,7 +66,7 @@ def test_all_topics_tell_one_story_and_an_empty_frame_clears_them(bench, park, m
     assert [m.id for m in markers.markers if m.ns == "skeletons"] == points["track_id"][:, 0].tolist()
     assert (overlay.width, overlay.height, heatmap.width) == (480, 270, 480)
 
-    assert answer(bench, camera, stamped(0 * park, 2), heard["keypoints"]).height == 0
+    assert bench.answer(camera, stamped(0 * park, 2), heard["keypoints"]).height == 0
     bench.wait(lambda: not heard["poses"][-1].poses and heard["roi"][-1] == RegionOfInterest())
     bench.wait(lambda: [marker.action for marker in heard["markers"][-1].markers] == [Marker.DELETEALL])
 
@@ -83,15 +74,15 @@ def test_all_topics_tell_one_story_and_an_empty_frame_clears_them(bench, park, m
 def test_silence_and_bad_frames_are_reported_and_the_next_frame_is_served(bench, park):
     bench.start("node", estimator="mppose")
     heard, health = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health()
-    bench.wait(lambda: health.get("message") == f"no images: nothing publishes {bench.namespace}/image")
+    bench.wait(lambda: f"no images: nothing publishes {bench.namespace}/image (reliable)" in health.get("message", ""))
     camera = bench.camera()
-    answer(bench, camera, stamped(park, 1), heard)
+    bench.answer(camera, stamped(park, 1), heard)
 
     camera.publish(Image(encoding="32FC1", width=2, height=2, step=8, data=bytes(16)))
     bench.wait(lambda: health["frames_bad"] == "1")
 
     assert "bad frame: encoding '32FC1'" in health["message"]
-    assert answer(bench, camera, stamped(park, 2), heard).height >= 1
+    assert bench.answer(camera, stamped(park, 2), heard).height >= 1
     assert "openvino cpu" in health["engine"]
 
 
@@ -105,7 +96,7 @@ def test_the_subscription_follows_the_camera_as_it_changes(bench, park):
         (CompressedImage, "image/compressed", 5, jpeg, "reliable"),
     ):
         camera = bench.camera(kind, topic, qos)
-        assert answer(bench, camera, image, heard).height >= 1
+        assert bench.answer(camera, image, heard).height >= 1
         expected = (f"{bench.namespace}/{topic}", reliability)
         bench.wait(lambda expected=expected: (health["topic"], health["reliability"]) == expected)
         bench.node.destroy_publisher(camera)
@@ -123,7 +114,7 @@ def test_a_camera_faster_than_the_node_loses_old_frames_and_never_the_newest(ben
     bench.start("node", estimator="mppose", engine="torch", preset="accurate")
     heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
     image = stamped(park[400:, 800:1400], 0)
-    answer(bench, camera, image, heard)
+    bench.answer(camera, image, heard)
 
     for second in range(1, 101):
         image.header.stamp.sec = second
@@ -137,23 +128,15 @@ def test_a_camera_faster_than_the_node_loses_old_frames_and_never_the_newest(ben
 
 
 def test_parameters_are_described_and_show_what_the_preset_chose(bench):
-    bench.start("node", estimator="mppose", preset="accurate", min_score=1, for_another_node=3)
-
-    def call(service, name):
-        client = bench.node.create_client(service, f"hrpose/{name}")
-        bench.wait(lambda: client.service_is_ready() and "listening" in bench.log)
-        futures = []
-        request = service.Request(names=["min_score", "flip_test"])
-        bench.wait(lambda: any(f.done() for f in futures), lambda: futures.append(client.call_async(request)))
-        return next(future for future in futures if future.done()).result()
-
-    score, flip = call(GetParameters, "get_parameters").values
+    bench.start("node", estimator="mppose", preset="accurate", min_score=1)
+    bench.wait(lambda: "listening" in bench.log)
+    names = ["min_score", "flip_test"]
+    score, flip = bench.call(GetParameters, "get_parameters", names=names).values
     assert (score.double_value, flip.bool_value) == (1.0, True)
-    score, _ = call(DescribeParameters, "describe_parameters").descriptors
-    assert (score.type, score.read_only) == (ParameterType.PARAMETER_DOUBLE, True)
+    score, _ = bench.call(DescribeParameters, "describe_parameters", names=names).descriptors
+    assert (score.type, score.read_only) == (ParameterType.PARAMETER_DOUBLE, False)
     assert score.floating_point_range[0].to_value == 1
     assert "dropped" in score.description
-    assert "for_another_node" in bench.log
 
 
 @pytest.mark.parametrize(
@@ -161,7 +144,8 @@ def test_parameters_are_described_and_show_what_the_preset_chose(bench):
     [
         ("node", {"min_score": 2.0}, "min_score must be from 0.0 to 1.0"),
         ("node", {"glance_size": "big"}, "glance_size must be of type int"),
-        ("node", {"estimater": "mppose"}, "did you mean 'estimator'"),
+        ("node", {"estimater": "mppose"}, "the nearest is 'estimator'"),
+        ("node", {"cameras": "[front, front]"}, "cameras must be different names"),
         ("node", {"estimator": "openpose"}, "hrpose download openpose"),
         ("node", {"weights": "mpii.safetensors", "engine": "torch"}, "the mpii skeleton"),
         ("replay", {"source": "absent.mp4"}, "does not exist"),
@@ -188,17 +172,9 @@ def test_a_replayed_video_keeps_the_walkers_id(bench):
 
 
 def test_a_replayed_bag_brings_its_stamps_calibration_and_clock(bench, park, tmp_path):
-    calibration = {"height": 994, "width": 1768, "distortion_model": "", "binning_x": 0, "binning_y": 0}
-    calibration |= {
-        "d": np.zeros(0),
-        "k": np.array([900.0, 0, 0, 0, 900, 0, 0, 0, 1]),
-        "r": np.zeros(9),
-        "p": np.zeros(12),
-    }
-    calibration["roi"] = TYPES.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
     topics = {
         "/cam/image_raw": [bag_image(park, index) for index in range(3)],
-        "/cam/camera_info": [bag_message("CameraInfo", 0, **calibration)],
+        "/cam/camera_info": [bag_calibration((1768, 994), 900, centre=(0, 0))],
     }
     markers, infos = bench.listen(MarkerArray, "hrpose/markers"), bench.listen(CameraInfo, "camera_info")
     ticks = bench.listen(Clock, "/clock")
@@ -208,5 +184,7 @@ def test_a_replayed_bag_brings_its_stamps_calibration_and_clock(bench, park, tmp
     # With the principal point in the image's corner, everything lies to its right.
     bench.wait(lambda: ticks and infos and markers and min(p.x for p in markers[-1].markers[-1].points) > 0)
 
+    stamps = lambda: [message.markers[0].header.stamp.nanosec for message in markers]  # noqa: E731
+    bench.wait(lambda: any(before > after for before, after in itertools.pairwise(stamps())))  # it has looped
     header = markers[-1].markers[0].header
     assert (header.frame_id, header.stamp.sec, ticks[-1].clock.sec) == ("lens", 100, 100)

@@ -1,0 +1,223 @@
+"""Lifecycle, changes at run time, several cameras, depth, and faults."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+
+from hrpose_ros.bench.live import search
+from hrpose_ros.bench.measures import Run
+from hrpose_ros.dds import SEGMENT_BYTES, SHARED_MEMORY
+from hrpose_ros.messages import read_keypoints
+
+from ros_support import stamped
+from support import CLIP, bag_calibration, bag_image, write_bag
+
+LENS = CameraInfo(width=480, height=480, k=[500.0, 0.0, 239.5, 0.0, 500.0, 239.5, 0.0, 0.0, 1.0])
+
+
+def transition(bench, name):
+    return bench.call(ChangeState, "change_state", transition=Transition(label=name)).success
+
+
+def test_a_manager_can_switch_it_off_and_on_100_times_under_load(bench, person):
+    bench.start("node", estimator="mppose", autostart="false")
+    heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.node.create_publisher(Image, "image", 1)
+    assert bench.call(GetState, "get_state").current_state.label == "unconfigured"
+    assert transition(bench, "configure")
+    assert transition(bench, "activate")
+    bench.answer(camera, stamped(person, 0), heard)
+    for second in range(1, 101):
+        camera.publish(stamped(person, second))
+        assert transition(bench, "deactivate")
+        camera.publish(stamped(person, 1000))
+        assert transition(bench, "activate")
+    for name in ("deactivate", "cleanup"):
+        assert transition(bench, name)
+    bench.wait(lambda: not camera.get_subscription_count())
+    for name in ("configure", "activate"):
+        assert transition(bench, name)
+    assert bench.answer(camera, stamped(person, 101), heard).height == 1
+
+
+def test_thresholds_and_the_preset_change_at_run_time_once_they_prove_valid(bench, person):
+    def change(name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return bench.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+
+    bench.start("node", estimator="mppose")
+    heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
+    assert bench.answer(camera, stamped(person, 1), heard).height == 1
+    assert "must be one of" in change("preset", "quick").reason
+    assert not any(
+        change(*mistake).successful for mistake in (("min_score", 2), ("min_score", "x"), ("engine", "torch"))
+    )
+    assert bench.answer(camera, stamped(person, 2), heard).height == 1
+
+    assert change("min_score", 1).successful
+    assert change("preset", "Accurate").successful
+    assert bench.answer(camera, stamped(person, 3), heard).height == 0
+    score, flip, preset = bench.call(GetParameters, "get_parameters", names=["min_score", "flip_test", "preset"]).values
+    assert (score.double_value, flip.bool_value, preset.string_value) == (1.0, True, "accurate")
+
+
+def test_a_busy_camera_does_not_starve_another_and_each_has_its_own_tracks(bench, person):
+    bench.start("node", estimator="mppose", engine="torch", cameras="[front, rear]")
+    heard = {name: bench.listen(PointCloud2, f"hrpose/{name}/keypoints") for name in ("front", "rear")}
+    cameras, health = {name: bench.camera(topic=f"{name}/image") for name in heard}, bench.health("/rear")
+    for name, camera in cameras.items():
+        bench.answer(camera, stamped(person, 0), heard[name])
+    seconds = iter(range(1, 10**6))
+
+    def flood():
+        for name in ("front", "front", "front", "rear"):
+            cameras[name].publish(stamped(person, next(seconds)))
+
+    before = {name: len(messages) for name, messages in heard.items()}
+    bench.wait(lambda: len(heard["front"]) - before["front"] >= 10 and health, flood, every=0.02)
+    assert len(heard["rear"]) - before["rear"] >= 7
+    assert [read_keypoints(messages[0])["track_id"][0, 0] for messages in heard.values()] == [1, 1]
+    assert health["topic"].endswith("/rear/image")
+
+
+def test_depth_gives_metres_and_2d_never_waits_for_it(bench, person):
+    bench.start("node", estimator="mppose")
+    keypoints, people = bench.listen(PointCloud2, "hrpose/keypoints"), bench.listen(PoseArray, "hrpose/people")
+    health, camera, infos = bench.health(), bench.camera(), bench.camera(CameraInfo, "camera_info")
+    depths = bench.node.create_publisher(Image, "depth", qos_profile_sensor_data)
+    image = stamped(person, 1)
+    assert np.isnan(read_keypoints(bench.answer(camera, image, keypoints))["z"]).all()
+    wall = np.full((120, 120), 2000, "<u2").tobytes()
+    depth = Image(header=stamped(person, 1).header, width=120, height=120, step=240, encoding="16UC1", data=wall)
+
+    def send():
+        for publisher, message in ((infos, LENS), (depths, depth), (camera, image)):
+            publisher.publish(message)
+
+    bench.wait(lambda: people and people[-1].poses and read_keypoints(keypoints[-1])["depth_source"].any(), send)
+    hips = read_keypoints(keypoints[-1])[0, 11:13]
+    assert (hips["z"].tolist(), hips["depth_source"].tolist()) == ([2, 2], [1, 1])
+    assert people[-1].poses[0].position.x == pytest.approx((hips["u"].mean() - 239.5) / 250, abs=0.01)
+
+    depth.header.frame_id = "elsewhere"
+    bench.wait(lambda: "depth is in frame 'elsewhere'" in health.get("message", "") and not people[-1].poses, send)
+    assert read_keypoints(keypoints[-1])["score"].any()
+
+
+def test_a_crowd_that_takes_turns_carries_ages_and_shows_in_diagnostics(bench, person):
+    bench.start("node", estimator="mppose", reads_per_frame=1)
+    heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
+    seconds, three = iter(range(10**6)), np.hstack([person] * 3)
+    bench.wait(
+        lambda: "read in turns" in health.get("message", ""), lambda: camera.publish(stamped(three, next(seconds)))
+    )
+    ages = read_keypoints(heard[-1])["age"][:, 0]
+    assert (len(ages), (ages == 0).sum()) == (3, 1)
+
+
+def test_a_failure_in_inference_is_an_error_in_diagnostics_and_the_next_frame_is_served(bench, person):
+    program = (
+        "import hrpose_core.estimators.scout as scout, hrpose_ros.node as node; sizes = scout._sizes\n"
+        "scout._sizes = lambda frame, settings: [(33, 33)] if frame == (7, 7) else sizes(frame, settings)\n"
+        "node.main()"  # a size that the scout cannot take, so the real engine raises
+    )
+    arguments = ["--ros-args", "-r", f"__ns:={bench.namespace}", "-p", "estimator:=mppose"]
+    bench.processes.append(subprocess.Popen([sys.executable, "-c", program, *arguments], stderr=subprocess.DEVNULL))
+    (bench.folder / "log").touch()
+    heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
+    bench.wait(
+        lambda: health.get("level") == DiagnosticStatus.ERROR, lambda: camera.publish(stamped(person[:7, :7], 1))
+    )
+    assert "failure" in health["message"]
+    assert bench.answer(camera, stamped(person, 2), heard).height == 1
+
+
+def test_a_frozen_viewer_does_not_hold_up_poses(bench, park):
+    bench.start("node", estimator="mppose")
+    heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
+    program = (
+        "import rclpy, os, signal; from sensor_msgs.msg import Image\n"
+        "rclpy.init(); node = rclpy.create_node('viewer')\n"
+        f"node.create_subscription(Image, '{bench.namespace}/hrpose/debug/overlay', "
+        "lambda _: os.kill(os.getpid(), signal.SIGSTOP), 1); rclpy.spin(node)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program]) as viewer:
+        try:
+            state = Path(f"/proc/{viewer.pid}/stat")
+            bench.wait(lambda: state.read_text().split()[2] == "T", lambda: camera.publish(stamped(park, 0)))
+            assert all(bench.answer(camera, stamped(park, second), heard).height for second in range(1, 101))
+        finally:
+            viewer.kill()
+
+
+def test_the_memory_of_a_killed_node_is_freed_by_the_next(bench):
+    def segments():
+        return {path for path in SHARED_MEMORY.glob("fast*") if path.stat().st_size >= SEGMENT_BYTES}
+
+    killed = bench.start("replay", source=CLIP)
+    bench.wait(lambda: "waiting for" in bench.log)
+    held = {Path(line.split()[-1]) for line in Path(f"/proc/{killed.pid}/maps").read_text().splitlines()} & segments()
+    killed.kill()
+    time.sleep(0.3)
+    bench.start("replay", source=CLIP)
+    bench.wait(lambda: bench.log.count("waiting for") == 2)
+    assert held - segments()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_busy_node_cleanly_and_qos_can_be_overridden(bench, park, number):
+    override = f"qos_overrides.{bench.namespace}/hrpose/roi.publisher.reliability"
+    node = bench.start("node", estimator="mppose", **{override: "best_effort"})
+    heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
+    bench.answer(camera, stamped(park, 1), heard)
+    bench.wait(lambda: bench.node.get_publishers_info_by_topic("hrpose/roi"))
+    (roi,) = bench.node.get_publishers_info_by_topic("hrpose/roi")
+    assert roi.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+    camera.publish(stamped(park, 2))
+    node.send_signal(number)
+    assert node.wait(30) == 0
+
+
+def test_a_params_file_for_another_node_is_refused(bench, tmp_path):
+    (tmp_path / "mine.yaml").write_text("hrpose:\n  ros__parameters:\n    preset: fast\n")
+    assert bench.start("node", "--params-file", tmp_path / "mine.yaml").wait(120) == 1
+    (line,) = bench.log.splitlines()
+    assert f"no section for {bench.namespace}/hrpose" in line
+
+
+def test_the_live_benchmark_goes_through_the_real_node_with_a_bags_depth(person, tmp_path):
+    topics = {
+        "/cam/image": [bag_image(person, n) for n in range(4)],
+        "/cam/camera_info": [bag_calibration((480, 480), 500)],
+        "/depth/image": [bag_image(np.full((120, 120), 2000, np.uint16), n, "16UC1") for n in range(4)],
+    }
+    command = ["bench", write_bag(tmp_path / "bag", topics), "--config", "mppose", "--rate", "8", "--seconds", "2"]
+    subprocess.run([sys.executable, "-m", "hrpose_ros.cli", *command, "--out", tmp_path], check=True)
+    (run,) = json.loads((tmp_path / "bench.json").read_text())["runs"]
+    assert (run["mode"], run["people"]) == ("live", 1)
+    assert len(run["latencies_ms"]) == run["frames"] - run["dropped"] > 0
+    assert run["stage_ms"]["read"] > 0
+
+
+@pytest.mark.parametrize("capacity", [3, 47, 300])
+def test_the_search_closes_in_on_the_highest_rate(capacity):
+    def run(rate):
+        dropped = round(1000 * max(1 - capacity / rate, 0))
+        return Run("", "live", "", {}, 1000, dropped, rate, min(rate, capacity), 0, 0, 0, {}, [])
+
+    runs = [run(30), *search(run, run(30))]
+    assert 0.85 * capacity < max(each.input_hz for each in runs if each.drop_share < 0.05) < 1.06 * capacity
+    assert len(runs) < 10
