@@ -1,4 +1,4 @@
-"""The real node at 1080p for a long time, with people coming and going. Fails if threads or memory drift.
+"""The real node at 1080p for a long time, with people coming and going. Fails if threads change or memory grows.
 
 Usage: python benchmarks/soak.py [--minutes 30] [--rate 30]
 """
@@ -53,8 +53,8 @@ def main() -> None:
                 print(f"minute {minute + 1}: {results} results, {memory[-1]:.0f} MB, {threads[-1]} threads", flush=True)
                 if not run.latencies_ms:
                     sys.exit("the node has stopped answering")
-    drift = max(memory[SETTLING_MINUTES:]) / min(memory[SETTLING_MINUTES:]) - 1
-    print(f"memory drift {drift:.1%}, threads from {min(threads)} to {max(threads)}")
+    drift = max(memory[SETTLING_MINUTES:]) / memory[SETTLING_MINUTES] - 1
+    print(f"memory growth {drift:.1%}, threads from {min(threads)} to {max(threads)}")
     sys.exit(drift > MOST_DRIFT or min(threads) != max(threads))
 
 

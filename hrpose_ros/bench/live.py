@@ -28,7 +28,7 @@ from hrpose_core.settings import Settings
 from hrpose_core.sources.protocols import Source
 from hrpose_core.sources.topics import DEPTH, DEPTH_INFO, IMAGE, nanoseconds_of
 from hrpose_ros.bench.measures import Run, Usage
-from hrpose_ros.dds import loopback_environment
+from hrpose_ros.dds import loopback_environment, segments_that_fit
 from hrpose_ros.player import Player
 from hrpose_ros.process import keep_frame_memory
 
@@ -128,6 +128,8 @@ def search(run: Callable[[float], Run], first: Run) -> list[Run]:
 def live_bench(name: str, values: dict[str, Any], source: Source) -> Iterator[LiveBench]:
     os.environ.update(loopback_environment())
     keep_frame_memory()
+    if segments_that_fit() < 2:
+        print("hrpose: /dev/shm is too small, so frames go by UDP: give Docker --shm-size=512m", file=sys.stderr)
     namespace = f"/bench{os.getpid()}"
     # A bag's topics keep their names, which tell whether its images are rectified.
     topics = {role: topic for role, topic in getattr(source, "topics", {}).items() if role in (IMAGE, DEPTH)}
