@@ -52,9 +52,11 @@ class HostFrame:
         self._to_bgr = _TO_BGR[channels] if to_bgr is None else to_bgr
         # OpenCV takes padded rows as they are, but would copy any other view at every call.
         self._halvings = [pixels if pixels[0].flags.c_contiguous and pixels.strides[0] > 0 else pixels.copy()]
+        if self.size == (1, 1):  # OpenCV 4.5 cannot resize a lone pixel
+            self._halvings = [pixels.repeat(2, 1)]
 
     def shrink(self, size: Size) -> Pixels:
-        if size == self.size:
+        if size == self._halvings[0].shape[1::-1]:
             return self._bgr(self._halvings[0])
         (across, spare_columns), (down, spare_rows) = divmod(self.size[0], size[0]), divmod(self.size[1], size[1])
         if spare_columns or spare_rows:
@@ -91,7 +93,7 @@ class HostFrame:
         level = halvings_within(factor)
         while len(self._halvings) <= level:
             height, width = self._halvings[-1].shape[:2]
-            self._halvings.append(cv2.resize(self._halvings[-1], (max(width // 2, 1), max(height // 2, 1))))
+            self._halvings.append(cv2.resize(self._halvings[-1], (max(width // 2, 2), max(height // 2, 1))))
         return self._halvings[level]
 
     def _bgr(self, pixels: Pixels) -> Pixels:

@@ -16,6 +16,8 @@ from hrpose_core.skeleton import SKELETONS
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
 
+TELLING_JOINTS = 8
+
 
 class MPPoseReader:
     def __init__(self, settings: Settings) -> None:
@@ -27,4 +29,6 @@ class MPPoseReader:
 
     def __call__(self, crops: Sequence[Image]) -> Poses:
         xy, joint_scores, scores = map(np.stack, zip(*self._engine(crops), strict=True))
-        return Poses(np.dstack((xy, joint_scores)), scores[:, 0])
+        # The network's own verdict can take a bottle for a person, but then its joints are vague.
+        sharpness = np.sort(joint_scores)[:, -TELLING_JOINTS:].mean(1)
+        return Poses(np.dstack((xy, joint_scores)), np.sqrt(scores[:, 0] * sharpness))

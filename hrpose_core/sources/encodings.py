@@ -48,6 +48,7 @@ ENCODINGS = {
     "nv24": _Layout(1, rows=3),
 }
 _MOST_PADDING = 256
+_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 
 _DEPTHS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # REP-118: type, metres a unit
 _DEPTH_HEADER = struct.Struct("<iff")
@@ -127,13 +128,16 @@ def _frame(pixels: Array, layout: _Layout, encoding: str) -> HostFrame:
 
 
 def _decode(data: Array, description: str) -> Array:
+    content = data.tobytes()
     try:
-        size = PIL.Image.open(io.BytesIO(data.data)).size
+        size = PIL.Image.open(io.BytesIO(content)).size
     except PIL.Image.DecompressionBombError as error:
         raise FrameError(f"a compressed image's sides must be at most {LONGEST_SIDE} pixels") from error
     except (OSError, ValueError) as error:
         raise FrameError(f"a compressed image of format {description!r} is not a JPEG, PNG or TIFF") from error
     check_size(*size)
+    if content.startswith(_JPEG_START) and content.rfind(_JPEG_END) < content.rfind(_JPEG_SCAN):
+        raise FrameError("a JPEG is damaged: its end is missing")  # OpenCV 4 would fill the rest in
     pixels = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
     if pixels is None or pixels.dtype.kind != "u":
         raise FrameError(f"a compressed image of format {description!r} is damaged")

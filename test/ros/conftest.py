@@ -10,6 +10,7 @@ import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
 from hrpose_ros.dds import loopback_environment
@@ -21,7 +22,7 @@ PATIENCE_SECONDS = 120
 @pytest.fixture(scope="session")
 def ros():
     os.environ.update(loopback_environment())
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # forked training workers would inherit them
     yield
     rclpy.shutdown()
 

@@ -1,0 +1,125 @@
+"""Accuracy and time beside the peers, all taking turns on the same frames.
+
+Usage: python benchmarks/peers.py LABELS BACKGROUNDS MODELS OUT, where MODELS holds yolo11n-pose.onnx,
+rtmdet-nano.onnx and tinypose.onnx. Peers run on OpenVINO at its defaults, each compiled for its input's shape.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from hrpose_core import PosePipeline, Poses, Regions, Result, geometry
+from hrpose_core.arrays import GREY, Array, Pixels
+from hrpose_core.engines.openvino_models import core
+from hrpose_core.estimators.peaks import refine
+from hrpose_core.evaluation.canvas import Canvas
+from hrpose_core.evaluation.report import markdown, write_report
+from hrpose_core.evaluation.runs import score_pipelines
+from hrpose_core.labels import read_labels
+from hrpose_core.sources.videos import Video
+
+LABELS, BACKGROUNDS, MODELS, OUT = map(Path, sys.argv[1:])
+CLIP = Path(__file__).resolve().parents[1] / "demo" / "park.mp4"
+MOST_PEOPLE = 20
+
+
+@functools.cache
+def request(name: str, shape: tuple[int, ...]) -> Any:
+    model = core.read_model(MODELS / f"{name}.onnx")
+    model.reshape(list(shape))
+    return core.compile_model(model, "CPU", {"PERFORMANCE_HINT": "LATENCY"}).create_infer_request()
+
+
+def infer(name: str, blob: Array) -> tuple[Array, ...]:
+    return request(name, blob.shape).infer([blob], share_inputs=True).to_tuple()
+
+
+def letterboxed(bgr: Pixels, scale: float) -> Pixels:
+    small = cv2.resize(bgr, None, fx=scale, fy=scale)
+    return cv2.copyMakeBorder(
+        small, 0, -len(small) % 32, 0, -small.shape[1] % 32, cv2.BORDER_CONSTANT, value=(GREY,) * 3
+    )
+
+
+def best(boxes: Array, scores: Array, overlap: float) -> list[int]:
+    kept = cv2.dnn.NMSBoxes(np.c_[boxes[:, :2], geometry.extents(boxes)].tolist(), scores.tolist(), 0, overlap)
+    return list(kept[:MOST_PEOPLE])
+
+
+def yolo(bgr: Pixels, scale: float) -> Poses:
+    rows = infer("yolo11n-pose", cv2.dnn.blobFromImage(letterboxed(bgr, scale), 1 / 255, swapRB=True))[0][0].T
+    rows = rows[rows[:, 4] > 0.01]
+    rows = rows[best(geometry.box_at(rows[:, :2], rows[:, 2:4]), rows[:, 4], 0.7)]
+    return Poses(rows[:, 5:].reshape(-1, 17, 3) / (scale, scale, 1), rows[:, 4])
+
+
+def topdown(bgr: Pixels, scale: float) -> Poses:
+    blob, found = cv2.dnn.blobFromImage(letterboxed(bgr, scale), 1 / 57.6, mean=(103.5, 116.3, 123.7)), []
+    for (level,), stride in zip(infer("rtmdet-nano", blob), (8, 16, 32), strict=True):
+        score = 1 / (1 + np.exp(-level[..., 0]))
+        y, x = np.nonzero(score > 0.3)
+        found.append(Regions((np.c_[x, y, x, y] * stride + level[y, x, 1:] * (-1, -1, 1, 1)) / scale, score[y, x]))
+    regions, people = Regions.join(found), []
+    for index in best(regions.boxes, regions.scores, 0.6):
+        crop = geometry.Crop.around(regions.boxes[index], (192, 256))
+        image = cv2.warpAffine(bgr, crop.affine, crop.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        maps = infer("tinypose", cv2.dnn.blobFromImage(image, swapRB=True))[0][0]
+        row, column = np.divmod(maps.reshape(17, -1).argmax(1), 48)
+        xy, peaks = crop.to_frame(4 * refine(maps, np.arange(17), row, column) + 1.5), maps.max((1, 2))
+        score = regions.scores[index] * peaks[peaks >= min(0.2, peaks.max())].mean()
+        people.append(Poses(np.c_[xy, peaks][None], np.array([score])))
+    return Poses.join(people)
+
+
+class Peer:
+    """As much of a pipeline as an evaluation needs. `size` is the long side that its first network sees."""
+
+    def __init__(self, find: Callable[[Pixels, float], Poses], size: int) -> None:
+        self._find, self._size, self.estimator = find, size, SimpleNamespace(description="openvino cpu")
+
+    def __call__(self, bgr: Pixels, stamp: float | None = None) -> Result:
+        compiled, started = request.cache_info().misses, time.perf_counter()
+        poses = self._find(bgr, self._size / max(bgr.shape))
+        if request.cache_info().misses > compiled:
+            return self(bgr)
+        spent, blank = {"all": 1000 * (time.perf_counter() - started)}, np.zeros(len(poses))
+        return Result((bgr.shape[1], len(bgr)), poses, blank, blank, Regions(), blank, spent)
+
+
+def time_video(pipelines: dict[str, Any]) -> None:
+    frames = [cv2.resize(shot.load().stored()[0], (1920, 1080)) for shot in Video(CLIP)]
+    for name, pipeline in pipelines.items():
+        spent = [sum(pipeline(frame, n / 30).milliseconds.values()) for n, frame in enumerate(frames * 3)]
+        print(f"1080p video, {name}: {np.mean(spent[len(frames) :]):.1f} ms")
+
+
+def main() -> None:
+    ours = {f"mppose {preset}": PosePipeline("mppose", preset=preset) for preset in ("fast", "balanced", "accurate")}
+    others = {"onnx TinyPose": PosePipeline(weights=MODELS / "tinypose.onnx"), "openpose": PosePipeline("openpose")}
+    peers = {
+        "scene-1080p": ((yolo, 640), (yolo, 1280), (yolo, 1920), (topdown, 640), (topdown, 960)),
+        "scene-4k": ((yolo, 2560), (topdown, 1280)),
+    }
+    labels, scores = read_labels(LABELS), []
+    for canvas, sizes in peers.items():
+        rows: dict[str, Any] = {f"{find.__name__} {size}": Peer(find, size) for find, size in sizes}
+        scores += score_pipelines(
+            ours | (others if "1080p" in canvas else {}) | rows, labels, Canvas(canvas, BACKGROUNDS)
+        )
+    write_report(scores, OUT)
+    print(markdown(scores))
+    stills = {"mppose balanced, tracking off": PosePipeline("mppose", tracking=False)}
+    time_video({"mppose balanced": ours["mppose balanced"], **stills, **others, "yolo 640": Peer(yolo, 640)})
+
+
+if __name__ == "__main__":
+    main()
