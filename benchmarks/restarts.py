@@ -44,11 +44,14 @@ def restart_and_kill() -> None:
             heard.clear()
             while not heard and node.poll() is None and time.monotonic() - started < PATIENCE_SECONDS:
                 rclpy.spin_once(watcher, timeout_sec=0.1)
+            first_result = time.monotonic() - started
+            # Not at once: the node then still holds the lock of the watcher's queue, which Fast DDS never gets back.
+            time.sleep(0.31)
             node.kill()
             if not heard:
                 sys.exit(f"no result after restart {restart}")
             used = shutil.disk_usage(SHARED_MEMORY).used >> 20
-            print(f"first result after {time.monotonic() - started:.1f} s; /dev/shm holds {used} MiB", flush=True)
+            print(f"first result after {first_result:.1f} s; /dev/shm holds {used} MiB", flush=True)
     finally:
         replay.terminate()
 

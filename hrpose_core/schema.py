@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import numbers
 import os
@@ -62,6 +63,9 @@ class Setting:
             return str(value).strip().lower()
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if self.kind in (int, float) and isinstance(value, str):
+            with contextlib.suppress(ValueError):  # quoted, or 1e-3, which YAML reads as text
+                value = float(value)
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
         if is_number and (self.kind is float or (self.kind is int and float(value).is_integer())):
             return self.kind(value)

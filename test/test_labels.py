@@ -46,7 +46,7 @@ def test_labels_from_other_tools_mean_the_same(edited):
 @pytest.mark.parametrize(
     ("part", "changes", "cause"),
     [
-        ("annotations", {"id": 7, "keypoints": [1, 2, 2]}, r"annotations\[1\]: id 7: 'keypoints' must hold 51"),
+        ("annotations", {"id": 7, "keypoints": [1, 2, 2]}, r"annotations\[1\] \(id 7\): 'keypoints' must hold 51"),
         ("annotations", {"keypoints": [0.5, 0.4, 2] * 17}, "not in pixels"),
         ("annotations", {"keypoints": [50, 40, 0.9] * 17}, "must be a flag"),
         ("annotations", {"bbox": [1, 2, "wide", 4]}, "'bbox' must hold numbers"),

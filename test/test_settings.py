@@ -33,7 +33,7 @@ def test_a_bad_setting_is_named(values, cause):
 
 def test_settings_are_taken_as_people_type_them(tmp_path):
     settings = Settings.create(
-        {"device": "CUDA", "max_people": 5.0, "track_patience": 5, "weights": tmp_path / "a.ONNX"}
+        {"device": "CUDA", "max_people": 5.0, "track_patience": "5", "weights": tmp_path / "a.ONNX"}
     )
     assert (settings.device, settings.estimator, settings.weights) == ("cuda", "onnx", str(tmp_path / "a.ONNX"))
     assert (repr(settings.max_people), repr(settings.track_patience)) == ("5", "5.0")

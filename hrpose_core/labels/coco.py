@@ -39,7 +39,7 @@ def from_coco(document: dict[str, Any], images: Path) -> Labels:
 
     people, crowds, decoys = (defaultdict[int, list[_Entry]](list) for _ in range(3))
     for row, record in enumerate(annotations):
-        with blaming(f"annotations[{row}]"), blaming(f"id {record.get('id')}"):
+        with blaming(f"annotations[{row}]" + (f" (id {record['id']})" if "id" in record else "")):
             image_id, category = int(record["image_id"]), int(record.get("category_id", person["id"]))
             if image_id not in files:
                 raise ValueError(f"no image has its image_id, {image_id}")

@@ -102,8 +102,10 @@ def numbers(record: dict[str, Any], key: str, shape: tuple[int, ...]) -> Array:
         values = np.array(record[key], float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{key!r} must hold numbers only") from error
-    if values.size != np.prod(shape) or not np.isfinite(values).all():
-        raise ValueError(f"{key!r} must hold {np.prod(shape, dtype=int)} finite numbers, and has {values.size} values")
+    if values.size != np.prod(shape):
+        raise ValueError(f"{key!r} must hold {np.prod(shape)} numbers, not {values.size}")
+    if not np.isfinite(values).all():
+        raise ValueError(f"{key!r} holds a null, NaN or infinite value")
     return values.reshape(shape)
 
 

@@ -117,7 +117,7 @@ def _frame(pixels: Array, layout: _Layout, encoding: str) -> HostFrame:
     if pixels.itemsize == 2:
         # Many cameras fill only the low 10 or 12 of the 16 bits, and would look black if divided by 256.
         pixels = np.ascontiguousarray(pixels, np.uint16)
-        spare_bits = max(int(pixels[..., :3].max()).bit_length() - 8, 0)
+        spare_bits = max(int(pixels[::3, ::3, :3].max()).bit_length() - 8, 0)
         pixels = cv2.convertScaleAbs(pixels, alpha=0.5**spare_bits)
     if not layout.subsampled or layout.to_bgr is None:
         return HostFrame(pixels, layout.to_bgr)

@@ -21,9 +21,7 @@ def add_flags(parser: argparse.ArgumentParser, group: type[Checked], title: str)
     """A flag that is not given leaves no attribute, so that a preset or a file can fill it."""
     flags = parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
     for item in group.describe():
-        options: dict[str, Any] = {"type": str.lower if item.choices else item.kind, "choices": item.choices or None}
-        if item.kind is int:
-            options["type"] = number  # 5.0 will do
+        options: dict[str, Any] = {"type": str.lower if item.choices else str, "choices": item.choices or None}
         if isinstance(item.default, bool):
             options = {"action": argparse.BooleanOptionalAction}
         elif isinstance(item.default, tuple):
@@ -34,10 +32,6 @@ def add_flags(parser: argparse.ArgumentParser, group: type[Checked], title: str)
 def add_input(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=path)
     parser.add_argument("--topic", default="", help="the image topic, in a bag with several cameras")
-
-
-def number(text: str) -> float:
-    return float(text)
 
 
 def path(text: str) -> Path:

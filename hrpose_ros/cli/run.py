@@ -42,9 +42,11 @@ def execute(arguments: argparse.Namespace) -> None:
         raise InputError(f"--out must name a file, and {arguments.out} is a folder")
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     pipeline = PosePipeline(**asdict(settings))
-    frames, records, milliseconds, left_out = GoodFrames(source), [], [], 0
+    frames, records, milliseconds, left_out = GoodFrames(source), [], list[float](), 0
     with _renderer(arguments.render, arguments.input, source) as render:
         for shot, frame in frames:
+            if not milliseconds:  # the first frame prepares the engines, which belongs to start-up
+                pipeline(frame)
             result = pipeline(frame, shot.stamp)
             milliseconds.append(sum(result.milliseconds.values()))
             left_out += result.left_out
