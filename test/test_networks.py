@@ -6,11 +6,12 @@ from safetensors.torch import load_file, save_file
 
 from hrpose_core import PosePipeline, WeightsError
 from hrpose_core.configurations import RECIPES, names_in, read_configuration
+from hrpose_core.networks import graphs
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.cost import count_multiply_adds, count_parameters
 from hrpose_core.networks.graphs import inference_graph
 from hrpose_core.networks.layers import normalise
-from hrpose_core.networks.mppose import CEAM, MPPose
+from hrpose_core.networks.mppose import CEAM, MPPose, centres
 from hrpose_core.networks.scout import reach
 from hrpose_core.training.recipe import Recipe
 from hrpose_core.weights.locations import own_weights
@@ -50,6 +51,20 @@ def test_folding_for_inference_changes_no_answer(park):
         network(normalise(bgr))
     logits = inference_graph(network).run(bgr)
     torch.testing.assert_close(tuple(logits), tuple(network.eval()(normalise(bgr))), atol=1e-4, rtol=1e-3)
+
+
+def test_joints_are_placed_between_cells_and_between_bins():
+    def bell(length, pitch, at):
+        return -((centres(length, pitch) - 0.5 - at) ** 2) / 18
+
+    maps = bell(64, 4, 20.3) + bell(96, 4, 70.9)[:, None]
+    decoy = bell(64, 4, 50) + bell(96, 4, 10)[:, None] - 1
+    for xy, mass in (
+        graphs._from_maps(torch.logaddexp(maps, decoy)[None, None]),
+        graphs._from_bins(bell(64, 0.5, 20.3)[None, None], bell(96, 0.5, 70.9)[None, None]),
+    ):
+        assert xy[0, 0].tolist() == pytest.approx((20.3, 70.9), abs=0.1)
+        assert 0.6 < mass.item() <= 1
 
 
 @pytest.mark.parametrize("name", sorted(set(names_in(RECIPES)) - {"paper-recipe"}))

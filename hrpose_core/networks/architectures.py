@@ -26,7 +26,9 @@ class MPPoseArchitecture(Checked):
     expansion: int = setting(5, "How much a CEAM block widens its worked half; 1 is no expansion.", (1, 8))
     attention: bool = setting(True, "Channel attention in the CEAM blocks.")
     worked_branches: int = setting(1, "How many of a stage's lowest branches have CEAM blocks.", (1, 4))
-    pooled_bins: bool = setting(True, "Classify x from column sums and y from row sums; the paper uses whole maps.")
+    pooled_bins: bool = setting(
+        True, "Train the bins on row and column sums, and read joints from the maps; not the paper's."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,16 +6,17 @@ import copy
 from typing import cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hrpose_core.arrays import GREY
 from hrpose_core.networks.layers import SPREAD
-from hrpose_core.networks.mppose import BINS_PER_PIXEL, CEAM, MPPose
+from hrpose_core.networks.mppose import BINS_PER_PIXEL, CEAM, MAP_STRIDE, MPPose
 from hrpose_core.networks.scout import Scout, reach
 
-PEAK_REACH = 6
-"""Pixels on each side of the likeliest bin that count as the same answer."""
+PEAK_REACH = 8
+"""Pixels on each side of the likeliest place that count as the same answer."""
 
 
 class _Graph(nn.Module):
@@ -47,18 +48,40 @@ class MPPoseGraph(_Graph):
     outputs = ("joints", "joint_scores", "score")
 
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x_bins, y_bins, verdict = (logits.float() for logits in self.run(bgr)[:3])
-        (x, x_mass), (y, y_mass), verdict = _peak(x_bins), _peak(y_bins), verdict.sigmoid()
-        return torch.stack((x, y), 2), verdict[:, :-1] * (x_mass * y_mass).sqrt(), verdict[:, -1:]
+        x_bins, y_bins, verdict, maps = (logits.float() for logits in self.run(bgr))
+        # Pooled bins only help to train the maps: read apart, x and y may come from two different peaks.
+        xy, mass = _from_maps(maps) if self.network.head.pooled else _from_bins(x_bins, y_bins)
+        verdict = verdict.sigmoid()
+        return xy, verdict[:, :-1] * mass, verdict[:, -1:]
 
 
-def _peak(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean position of the probability around the likeliest bin, and how much of it lies there."""
-    bins, likeliest = torch.arange(int(logits.shape[-1]), device=logits.device).float(), logits.argmax(-1).float()
-    offsets = bins - likeliest[..., None]
-    near = logits.softmax(-1) * (offsets.abs() <= PEAK_REACH * BINS_PER_PIXEL)
+def _from_bins(x_logits: Tensor, y_logits: Tensor) -> tuple[Tensor, Tensor]:
+    reach = PEAK_REACH * BINS_PER_PIXEL
+    (x, x_mass), (y, y_mass) = (_centroid(bins.softmax(-1), bins, reach) for bins in (x_logits, y_logits))
+    return (torch.stack((x, y), 2) + 0.5) / BINS_PER_PIXEL - 0.5, (x_mass * y_mass).sqrt()
+
+
+def _from_maps(logits: Tensor) -> tuple[Tensor, Tensor]:
+    cells, reach = logits.flatten(2).softmax(-1).reshape(logits.shape), PEAK_REACH // MAP_STRIDE
+    smooth = F.avg_pool2d(cells, 3, 1, 1)
+    by_column, by_row = smooth.amax(2), smooth.amax(3)
+    near_columns, near_rows = ((_offsets(peaks).abs() <= reach).float() for peaks in (by_column, by_row))
+    x, mass = _centroid((near_rows[..., None, :] @ cells)[..., 0, :], by_column, reach)
+    y, _ = _centroid((cells @ near_columns[..., None])[..., 0], by_row, reach)
+    return (torch.stack((x, y), 2) + 0.5) * MAP_STRIDE - 0.5, mass
+
+
+def _offsets(peaks: Tensor) -> Tensor:
+    """How far each place on the last axis is from the highest."""
+    return torch.arange(int(peaks.shape[-1]), device=peaks.device).float() - peaks.argmax(-1, keepdim=True).float()
+
+
+def _centroid(probabilities: Tensor, peaks: Tensor, reach: int) -> tuple[Tensor, Tensor]:
+    """The mean place of the probability around the highest of `peaks`, and how much of it lies there."""
+    offsets = _offsets(peaks)
+    near = probabilities * (offsets.abs() <= reach)
     mass = near.sum(-1)
-    return (likeliest + (near * offsets).sum(-1) / mass + 0.5) / BINS_PER_PIXEL - 0.5, mass
+    return (near * offsets).sum(-1) / (mass + 1e-6) - offsets[..., 0], mass
 
 
 def inference_graph(network: MPPose | Scout) -> nn.Module:
