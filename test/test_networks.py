@@ -60,8 +60,8 @@ def test_joints_are_placed_between_cells_and_between_bins():
     maps = bell(64, 4, 20.3) + bell(96, 4, 70.9)[:, None]
     decoy = bell(64, 4, 50) + bell(96, 4, 10)[:, None] - 1
     for xy, mass in (
-        graphs._from_maps(torch.logaddexp(maps, decoy)[None, None]),
-        graphs._from_bins(bell(64, 0.5, 20.3)[None, None], bell(96, 0.5, 70.9)[None, None]),
+        graphs.read_maps(torch.logaddexp(maps, decoy)[None, None]),
+        graphs.read_bins(bell(64, 0.5, 20.3)[None, None], bell(96, 0.5, 70.9)[None, None]),
     ):
         assert xy[0, 0].tolist() == pytest.approx((20.3, 70.9), abs=0.1)
         assert 0.6 < mass.item() <= 1

@@ -50,18 +50,18 @@ class MPPoseGraph(_Graph):
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         x_bins, y_bins, verdict, maps = (logits.float() for logits in self.run(bgr))
         # Pooled bins only help to train the maps: read apart, x and y may come from two different peaks.
-        xy, mass = _from_maps(maps) if self.network.head.pooled else _from_bins(x_bins, y_bins)
+        xy, mass = read_maps(maps) if cast(MPPose, self.network).head.pooled else read_bins(x_bins, y_bins)
         verdict = verdict.sigmoid()
         return xy, verdict[:, :-1] * mass, verdict[:, -1:]
 
 
-def _from_bins(x_logits: Tensor, y_logits: Tensor) -> tuple[Tensor, Tensor]:
+def read_bins(x_logits: Tensor, y_logits: Tensor) -> tuple[Tensor, Tensor]:
     reach = PEAK_REACH * BINS_PER_PIXEL
     (x, x_mass), (y, y_mass) = (_centroid(bins.softmax(-1), bins, reach) for bins in (x_logits, y_logits))
     return (torch.stack((x, y), 2) + 0.5) / BINS_PER_PIXEL - 0.5, (x_mass * y_mass).sqrt()
 
 
-def _from_maps(logits: Tensor) -> tuple[Tensor, Tensor]:
+def read_maps(logits: Tensor) -> tuple[Tensor, Tensor]:
     cells, reach = logits.flatten(2).softmax(-1).reshape(logits.shape), PEAK_REACH // MAP_STRIDE
     smooth = F.avg_pool2d(cells, 3, 1, 1)
     by_column, by_row = smooth.amax(2), smooth.amax(3)
