@@ -19,7 +19,7 @@ SHORTEST_IN_GLANCE = 25
 _SCOUT_PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.3},
     "balanced": {},
-    "accurate": {"glance_size": 704, "box_threshold": 0.22, "flip_test": True, "second_look": True},
+    "accurate": {"glance_size": 704, "box_threshold": 0.18, "flip_test": True, "second_look": True},
 }
 _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"glance_size": 256, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
@@ -29,7 +29,7 @@ _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
 PRESETS = {"mppose": _SCOUT_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SCOUT_PRESETS}
 """By estimator and preset, the values that differ from the defaults below."""
 
-MIN_SCORES = {"mppose": 0.5, "openpose": 0.15, "onnx": 0.45}
+MIN_SCORES = {"mppose": 0.45, "openpose": 0.15, "onnx": 0.45}
 PAPER_GLANCES = {"single": 360, "none": 368}
 _ESTIMATOR_BY_SUFFIX = {".safetensors": "mppose", ".xml": "openpose", ".pth": "openpose", ".onnx": "onnx"}
 
@@ -72,7 +72,7 @@ class Settings(Checked):
         (25, 2160),
         live=True,
     )
-    min_score: float = setting(0.5, "People who score less are dropped.", (0.0, 1.0), live=True)
+    min_score: float = setting(0.45, "People who score less are dropped.", (0.0, 1.0), live=True)
     joint_threshold: float = setting(0.1, "Joints that score less count as not seen.", (0.0, 1.0), live=True)
     max_people: int = setting(100, "Most people a frame, the surest first; the rest are counted.", (1, 500), live=True)
 
@@ -95,7 +95,7 @@ class Settings(Checked):
 
     scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
     box_threshold: float = setting(
-        0.25, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
+        0.22, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
     )
     flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.", live=True)
     second_look: bool = setting(

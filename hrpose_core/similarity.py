@@ -10,6 +10,7 @@ from hrpose_core.results import Poses
 from hrpose_core.skeleton import COCO, LIMB_SHARES, LIMBS
 
 SAME_PERSON = 0.5
+MUCH_LESS_SURE = 0.7
 SURE_JOINT = 0.25
 BODY_BEYOND_JOINTS = np.array((-0.05, -0.09, 0.05, 0.05))
 """How far a person's box reaches past their joints on each side, as a share of their height."""
@@ -34,7 +35,10 @@ def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...]
 
 
 def distinct(poses: Poses) -> Poses:
-    """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one."""
+    """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one.
+
+    So does a much less sure pose within another's box: it is a pair of legs, or a head, read as a whole person.
+    """
     if len(poses) < 2:
         return poses
     poses = poses.select(np.argsort(-poses.scores, kind="stable"))
@@ -42,6 +46,9 @@ def distinct(poses: Poses) -> Poses:
     areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin
     similarity = joint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
     explained = (similarity * weights[:, None]).sum(2) > SAME_PERSON
+    boxes = poses.boxes
+    within = geometry.intersections(boxes, body_boxes(poses)) > 0.85 * geometry.areas(boxes)[:, None]
+    explained |= within & (poses.scores[:, None] < MUCH_LESS_SURE * poses.scores)
     kept: list[int] = []
     for index in range(len(poses)):
         if not explained[index, kept].any():
