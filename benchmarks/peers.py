@@ -106,7 +106,7 @@ def main() -> None:
     ours = {f"mppose {preset}": PosePipeline("mppose", preset=preset) for preset in ("fast", "balanced", "accurate")}
     others = {"onnx TinyPose": PosePipeline(weights=MODELS / "tinypose.onnx"), "openpose": PosePipeline("openpose")}
     peers = {
-        "scene-1080p": ((yolo, 640), (yolo, 1280), (yolo, 1920), (topdown, 640), (topdown, 960)),
+        "scene-1080p": ((yolo, 640), (yolo, 1920), (topdown, 960)),
         "scene-4k": ((yolo, 2560), (topdown, 1280)),
     }
     labels, scores = read_labels(LABELS), []

@@ -17,9 +17,9 @@ SHORTEST_IN_GLANCE = 25
 """The height, in glance pixels, from which the networks notice a person."""
 
 _SCOUT_PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.3},
+    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.35},
     "balanced": {},
-    "accurate": {"glance_size": 704, "box_threshold": 0.18, "flip_test": True, "second_look": True},
+    "accurate": {"glance_size": 704, "box_threshold": 0.2, "flip_test": True, "second_look": True},
 }
 _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"glance_size": 256, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
@@ -95,7 +95,7 @@ class Settings(Checked):
 
     scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
     box_threshold: float = setting(
-        0.22, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
+        0.28, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
     )
     flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.", live=True)
     second_look: bool = setting(

@@ -34,11 +34,15 @@ def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...]
     return np.exp(-np.square(a - b).sum(-1) / (8 * np.maximum(areas, 1)[..., None] * np.square(sigmas)))
 
 
-def distinct(poses: Poses) -> Poses:
-    """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one.
+def may_be_parts(poses: Poses) -> Array:
+    """Which lie within the box of a much surer one: a pair of legs or a head, or else someone half hidden."""
+    boxes = poses.boxes
+    within = geometry.intersections(boxes, body_boxes(poses)) > 0.85 * geometry.areas(boxes)[:, None]
+    return (within & (poses.scores[:, None] < MUCH_LESS_SURE * poses.scores)).sum(1) > 0
 
-    So does a much less sure pose within another's box: it is a pair of legs, or a head, read as a whole person.
-    """
+
+def distinct(poses: Poses) -> Poses:
+    """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one."""
     if len(poses) < 2:
         return poses
     poses = poses.select(np.argsort(-poses.scores, kind="stable"))
@@ -46,9 +50,6 @@ def distinct(poses: Poses) -> Poses:
     areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin
     similarity = joint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
     explained = (similarity * weights[:, None]).sum(2) > SAME_PERSON
-    boxes = poses.boxes
-    within = geometry.intersections(boxes, body_boxes(poses)) > 0.85 * geometry.areas(boxes)[:, None]
-    explained |= within & (poses.scores[:, None] < MUCH_LESS_SURE * poses.scores)
     kept: list[int] = []
     for index in range(len(poses)):
         if not explained[index, kept].any():

@@ -12,11 +12,6 @@ def test_a_second_reading_of_one_person_goes_but_their_neighbour_stays():
     assert distinct(poses).scores.tolist() == [0.9, 0.8]
 
 
-def test_a_doubtful_pose_within_a_sure_one_goes():
-    assert distinct(standing((100, 100, 400, 0.9), (100, 300, 150, 0.5))).scores.tolist() == [0.9]
-    assert len(distinct(standing((100, 100, 400, 0.9), (100, 300, 150, 0.8)))) == 2
-
-
 def test_stature_is_judged_from_half_a_body_too():
     poses = standing((0, 0, 200), (0, 0, 200))
     poses.joints[1, 11:, 2] = 0

@@ -94,6 +94,13 @@ def test_someone_who_outruns_their_box_is_found_in_the_same_frame():
     assert [len(stage.show(standing((x, 100, 100)), n / 30).poses) for n, x in enumerate((100, 100, 160))] == [1, 1, 1]
 
 
+def test_a_doubtful_pose_within_a_sure_one_starts_no_track_but_keeps_one():
+    stage, sure = Puppets(), (100, 20, 440, 0.9)
+    assert len(stage.show(standing(sure, (100, 300, 150, 0.5)), 0).poses) == 1
+    assert len(stage.show(standing(sure, (100, 300, 150, 0.8)), 0.2).poses) == 2
+    assert len(stage.show(standing(sure, (100, 300, 150, 0.5)), 0.4).poses) == 2
+
+
 def test_a_crowd_is_served_in_turn_and_nobody_is_dropped():
     stage, crowd = Puppets(reads_per_frame=4), standing(*[(60 + 110 * place, 100, 150) for place in range(11)])
     stage.show(crowd, 0)

@@ -10,7 +10,7 @@ from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.reading import Reading
 from hrpose_core.results import Poses, Regions, Result
-from hrpose_core.similarity import body_boxes
+from hrpose_core.similarity import body_boxes, may_be_parts
 from hrpose_core.video.looks import looks_of
 from hrpose_core.video.pace import Pace
 from hrpose_core.video.tracks import Tracks
@@ -48,7 +48,10 @@ class Stream:
             matches = tracks.match(reading.poses, looks, pace.now)
 
         tracks.rows["present"] &= np.isin(np.arange(len(tracks.rows)), np.r_[matches, waiting])
-        tracks.update(matches, reading.poses, looks, pace.now, settings)
+        kept = matches >= 0
+        if not kept.all():  # in video, a doubtful newcomer can wait until they are in the clear
+            kept |= ~may_be_parts(reading.poses)
+        tracks.update(matches[kept], reading.poses.select(kept), looks[kept], pace.now, settings)
         return self._result(reading)
 
     def _turns(self, budget: int) -> tuple[Array, Array]:
