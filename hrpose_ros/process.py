@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import signal
+import sys
 from collections.abc import Callable
 
 import rclpy
@@ -20,8 +21,9 @@ def run_process(name: str, serve: Callable[[], int]) -> int:
     """Returns the exit status. `serve` is ended by KeyboardInterrupt while ROS is still up, so it can clean up."""
     keep_frame_memory()
     free_dead_segments()
-    signal.signal(signal.SIGINT, _stop)
-    signal.signal(signal.SIGTERM, _stop)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+        signal.signal(number, _stop)
+    sys.unraisablehook = _stop_again
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:  # arguments or a parameter file that cannot be parsed
@@ -42,6 +44,14 @@ def keep_frame_memory() -> None:
     """glibc hands each frame's megabytes back to the kernel and faults them in again, which costs 10 ms at 1080p."""
     for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20), (_M_ARENA_MAX, 1)):
         ctypes.CDLL(None).mallopt(option, size)
+
+
+def _stop_again(failure: sys.UnraisableHookArgs) -> None:
+    """A signal that lands in a destructor is swallowed there, and the process would run on."""
+    if failure.exc_type is KeyboardInterrupt:
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+    else:
+        sys.__unraisablehook__(failure)
 
 
 def _stop(*_: object) -> None:

@@ -191,6 +191,16 @@ def test_a_signal_ends_a_busy_node_cleanly_and_qos_can_be_overridden(bench, park
     assert node.wait(30) == 0
 
 
+def test_a_signal_that_lands_in_a_destructor_still_ends_the_process(ros):
+    program = (
+        "import signal, sys, time; from hrpose_ros.process import run_process\n"
+        "class Doomed:\n    def __del__(self): signal.raise_signal(signal.SIGTERM)\n"
+        "def serve(): Doomed(); time.sleep(20); return 1\n"
+        "sys.exit(run_process('doomed', serve))"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_a_params_file_for_another_node_is_refused(bench, tmp_path):
     (tmp_path / "mine.yaml").write_text("hrpose:\n  ros__parameters:\n    preset: fast\n")
     assert bench.start("node", "--params-file", tmp_path / "mine.yaml").wait(120) == 1
