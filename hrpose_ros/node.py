@@ -17,7 +17,7 @@ from hrpose_core.pipeline import PosePipeline
 from hrpose_core.settings import Settings
 from hrpose_ros.camera import Camera
 from hrpose_ros.parameters import Parameters
-from hrpose_ros.process import run_process
+from hrpose_ros.process import run_process, spin_until_signalled
 from hrpose_ros.settings import NodeSettings
 from hrpose_ros.worker import NewestOnly
 
@@ -105,7 +105,7 @@ def _spin() -> int:
         autostart = node.parameters[NodeSettings].autostart
         if autostart and not (node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS):
             return 1
-        executor.spin()
+        spin_until_signalled(executor)
         return 0
     finally:
         node.destroy_node()

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import rclpy
+from rclpy.executors import Executor
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
@@ -38,6 +39,15 @@ def run_process(name: str, serve: Callable[[], int]) -> int:
         return 1
     finally:
         rclpy.try_shutdown()
+
+
+def spin_until_signalled(executor: Executor) -> None:
+    """An exception raised from a signal handler can land anywhere in rclpy, and leave it hanging."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    while not signals:
+        executor.spin_once(0.25)
 
 
 def keep_frame_memory() -> None:
