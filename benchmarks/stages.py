@@ -18,7 +18,7 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 
 from hrpose_core import PosePipeline, Result
-from hrpose_core.engines.openvino_engine import OpenVinoEngine
+from hrpose_core.engines.openvino_engine import CropEngine, GlanceEngine, RegionEngine
 from hrpose_core.frame import HostFrame
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
@@ -40,8 +40,9 @@ def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def serialise(result: Result) -> None:
-    for build in (messages.keypoints_message, messages.poses_message, messages.roi_message, messages.regions_message):
+    for build in (messages.keypoints_message, messages.roi_message, messages.regions_message):
         serialize_message(build(result, Header()))
+    messages.poses_message(result, Header())
     serialize_message(markers_message(result, Header(), usual_lens(result.size), 2.0))
 
 
@@ -64,7 +65,7 @@ def main() -> None:
             timed("eager torch", eager.estimator.read)(frame, same_regions)
 
     for owner, method, stage in (
-        (OpenVinoEngine, "__call__", "networks"),
+        *((engine, "__call__", "networks") for engine in (CropEngine, GlanceEngine, RegionEngine)),
         (HostFrame, "shrink", "shrinking and cropping"),
         (HostFrame, "crop", "shrinking and cropping"),
     ):

@@ -66,7 +66,7 @@ def time_outputs(pipeline: PosePipeline, image: Pixels) -> str:
     result, header = pipeline(image), Header()
     works: dict[str, Callable[[], object]] = {
         "keypoints": lambda: serialize_message(messages.keypoints_message(result, header)),
-        "poses": lambda: serialize_message(messages.poses_message(result, header)),
+        "poses": lambda: messages.poses_message(result, header),
         "markers": lambda: serialize_message(markers_message(result, header, usual_lens(result.size), 2.0)),
         "overlay": lambda: draw_overlay(HostFrame(image), result, 960),
         "heatmap": lambda: draw_heatmap(HostFrame(image), result, 960),

@@ -9,6 +9,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from hrpose_core import geometry
 from hrpose_core.arrays import GREY, Array, Image, Pixels, Size
 from hrpose_core.errors import FrameError
 from hrpose_core.geometry import Crop
@@ -68,10 +69,10 @@ class HostFrame:
     def crop(self, crops: Sequence[Crop]) -> list[Pixels]:
         images = []
         for crop in crops:
-            source = self._reduced(crop.step.min())
+            source, covered = self._reduced_around(crop)
             warp = crop.affine
-            warp[:, 2] += 0.5
-            warp *= np.divide(source.shape[1::-1], self.size)[:, None]
+            warp[:, 2] += 0.5 - covered[:2]
+            warp *= (source.shape[1::-1] / geometry.extents(covered))[:, None]
             warp[:, 2] -= 0.5
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             images.append(self._bgr(cv2.warpAffine(source, warp, crop.size, flags=flags, borderValue=(GREY,) * 4)))
@@ -92,9 +93,27 @@ class HostFrame:
         """The frame halved as often as `factor` allows. Halvings are kept, so the full frame is read once."""
         level = halvings_within(factor)
         while len(self._halvings) <= level:
-            height, width = self._halvings[-1].shape[:2]
-            self._halvings.append(cv2.resize(self._halvings[-1], (max(width // 2, 2), max(height // 2, 1))))
+            self._halvings.append(_halved(self._halvings[-1]))
         return self._halvings[level]
+
+    def _reduced_around(self, crop: Crop) -> tuple[Pixels, Array]:
+        """Pixels for the crop, and the box that they cover. Between glances, most of a frame need not be read."""
+        factor, whole = crop.step.min(), geometry.whole(self.size)
+        level = halvings_within(factor)
+        if level and len(self._halvings) == 1:
+            window = geometry.clip((crop.box // 2**level + (-1, -1, 2, 2)) * 2**level, self.size)
+            if geometry.extents(window).min() >= 2 << level and geometry.areas(window) < geometry.areas(whole) / 4:
+                x0, y0, x1, y1 = window.astype(int)
+                pixels = self._halvings[0][y0:y1, x0:x1]
+                for _ in range(level):
+                    pixels = _halved(pixels)
+                return pixels, window
+        return self._reduced(factor), whole
 
     def _bgr(self, pixels: Pixels) -> Pixels:
         return pixels if self._to_bgr is None else cv2.cvtColor(pixels, self._to_bgr)
+
+
+def _halved(pixels: Pixels) -> Pixels:
+    height, width = pixels.shape[:2]
+    return cv2.resize(pixels, (max(width // 2, 2), max(height // 2, 1)))

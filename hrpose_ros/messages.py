@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import array
+import struct
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseArray, Quaternion
 from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
@@ -14,6 +14,9 @@ from hrpose_core.clouds import cloud_layout, keypoint_table, read_keypoints, reg
 from hrpose_core.results import Result
 
 __all__ = ["read_keypoints"]
+
+_NO_TURN = (0.0, 0.0, 0.0, 1.0)
+_LITTLE_ENDIAN_CDR = b"\0\1\0\0"
 
 
 def keypoints_message(result: Result, header: Header) -> PointCloud2:
@@ -24,22 +27,14 @@ def regions_message(result: Result, header: Header) -> PointCloud2:
     return _cloud(region_table(result), header)
 
 
-def people_message(result: Result, header: Header) -> PoseArray:
-    bodies = result.space.bodies[np.isfinite(result.space.bodies).all(1)].tolist() if result.space else []
-    poses = [
-        Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=i, y=j, z=k, w=w))
-        for x, y, z, i, j, k, w in bodies
-    ]
-    return PoseArray(header=header, poses=poses)
+def people_message(result: Result, header: Header) -> bytes:
+    bodies = result.space.bodies if result.space else np.zeros((0, 7))
+    return _pose_array(bodies[np.isfinite(bodies).all(1)], header)
 
 
-def poses_message(result: Result, header: Header) -> PoseArray:
-    poses = []
-    for joint in result.poses.joints.reshape(-1, 3).tolist():  # numpy's floats would be sent as garbage
-        pose = Pose()
-        pose.position.x, pose.position.y, pose.position.z = joint
-        poses.append(pose)
-    return PoseArray(header=header, poses=poses)
+def poses_message(result: Result, header: Header) -> bytes:
+    joints = result.poses.joints.reshape(-1, 3)
+    return _pose_array(np.hstack((joints, np.broadcast_to(_NO_TURN, (len(joints), 4)))), header)
 
 
 def roi_message(result: Result, _header: Header) -> RegionOfInterest:
@@ -54,6 +49,15 @@ def image_message(bgr: Pixels, header: Header) -> Image:
 
 def _cloud(table: Array, header: Header) -> PointCloud2:
     return PointCloud2(header=header, data=_bytes(table), **cloud_layout(table, PointField))
+
+
+def _pose_array(rows: Array, header: Header) -> bytes:
+    """A serialised PoseArray, which rclpy publishes as it is. As objects, a crowd's joints would take 25 ms."""
+    name = header.frame_id.encode() + b"\0"
+    start = struct.pack(
+        f"<iII{len(name)}s{-len(name) % 4}xI", header.stamp.sec, header.stamp.nanosec, len(name), name, len(rows)
+    )
+    return b"".join((_LITTLE_ENDIAN_CDR, start, bytes(-len(start) % 8), rows.astype("<f8").tobytes()))
 
 
 def _bytes(values: Array) -> array.array[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 import traceback
 from typing import Any
 
@@ -17,7 +18,7 @@ from hrpose_core.pipeline import PosePipeline
 from hrpose_core.settings import Settings
 from hrpose_ros.camera import Camera
 from hrpose_ros.parameters import Parameters
-from hrpose_ros.process import run_process, spin_until_signalled
+from hrpose_ros.process import NOTICE_SECONDS, run_process
 from hrpose_ros.settings import NodeSettings
 from hrpose_ros.worker import NewestOnly
 
@@ -98,14 +99,15 @@ class PoseNode(LifecycleNode):
             self._diagnostics.publish(report)
 
 
-def _spin() -> int:
+def _spin(stop: threading.Event) -> int:
     node, executor = PoseNode(), SingleThreadedExecutor()
     executor.add_node(node)
     try:
         autostart = node.parameters[NodeSettings].autostart
         if autostart and not (node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS):
             return 1
-        spin_until_signalled(executor)
+        while not stop.is_set():
+            executor.spin_once(NOTICE_SECONDS)
         return 0
     finally:
         node.destroy_node()

@@ -49,8 +49,7 @@ class Outputs:
 
     def publish_results(self, result: Result, header: Header) -> None:
         for topic, (_, build) in _RESULTS.items():
-            if topic != "poses" or self._is_wanted(topic):  # a Python object a joint: slow for a crowd
-                self._publishers[topic].publish(build(result, header))
+            self._publishers[topic].publish(build(result, header))
 
     def publish_views(self, result: Result, frame: HostFrame, header: Header, lifter: Lifter) -> None:
         """Markers and debug images, each made only while someone subscribes."""

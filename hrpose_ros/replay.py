@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
+import threading
 from pathlib import Path
 
 import rclpy
@@ -13,32 +13,32 @@ from hrpose_core.errors import SettingsError
 from hrpose_core.sources import open_source
 from hrpose_ros.parameters import Parameters
 from hrpose_ros.player import Player
-from hrpose_ros.process import run_process
+from hrpose_ros.process import NOTICE_SECONDS, run_process
 from hrpose_ros.settings import ReplaySettings
 
 NAME = "replay"
 
 
-def _play() -> int:
-    node, executor = (
-        rclpy.create_node(NAME, automatically_declare_parameters_from_overrides=True),
-        SingleThreadedExecutor(),
-    )
+def _play(stop: threading.Event) -> int:
+    node = rclpy.create_node(NAME, automatically_declare_parameters_from_overrides=True)
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
     settings = Parameters(node, ReplaySettings)[ReplaySettings]
     if not settings.source:
         raise SettingsError("source must name a video or a bag")
-    source, simulated = (
-        open_source(Path(settings.source).expanduser(), settings.topic),
-        node.get_parameter("use_sim_time").value,
-    )
-    player = Player(node, source, settings.frame_id, publish_clock=simulated)
+    source = open_source(Path(settings.source).expanduser(), settings.topic)
+    player = Player(node, source, settings.frame_id, publish_clock=node.get_parameter("use_sim_time").value)
+
     node.get_logger().info(f"waiting for a subscriber to {player.images.topic_name}")
     while not player.images.get_subscription_count():
-        executor.spin_once(0.1)
+        if stop.is_set():
+            return 0
+        executor.spin_once(NOTICE_SECONDS)
     node.get_logger().info(f"playing {settings.source}")
     while True:
-        deque(player.play(settings.speed, restamp=False, sleep=executor.spin_once), maxlen=0)
+        for _ in player.play(settings.speed, restamp=False, sleep=executor.spin_once):
+            if stop.is_set():
+                return 0
         if not settings.loop:
             player.linger()
             return 0

@@ -2,9 +2,12 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -15,12 +18,16 @@ from hrpose_core.engines.protocols import TorchGraph
 from hrpose_core.engines.tensorrt_engine import TensorRtEngine
 from hrpose_core.estimators.own_graphs import own_graph
 from hrpose_core.networks.architectures import ARCHITECTURES
-from hrpose_core.networks.export import check_agreement
+from hrpose_core.networks.export import check_agreement, to_onnx
 from hrpose_core.settings import Settings
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
 from hrpose_ros.cli import main
 
+# Looked up in docs/operators.md of onnx-tensorrt; look up any that is to be added.
+TENSORRT_OPERATORS = """Abs Add ArgMax AveragePool Cast Clip Concat Constant Conv DepthToSpace Div Exp Gather Gemm
+Identity LessOrEqual Log MatMul Mul ReduceMax ReduceMean ReduceSum Relu Reshape Resize Shape Sigmoid Slice Softmax Sub
+Transpose Unsqueeze"""
 TORCH = Settings(estimator="mppose", engine="torch")
 
 
@@ -55,6 +62,25 @@ def test_torch_answers_each_image_alike_however_it_is_batched(network):
     _, graph, size, images = network
     engine = open_engine(graph, TORCH, size)
     assert_same(engine(images * 7), [engine([image])[0] for image in images] * 7)
+
+
+def test_openvino_answers_in_order_for_any_number_and_size_of_images(network):
+    _, graph, size, images = network
+    engine = open_engine(graph, replace(TORCH, engine="openvino", precision="float32"), size, glances=not size)
+    reference = open_engine(graph, TORCH, size)
+    if size:
+        calls = [(images * 5)[1 : 1 + count] for count in (1, 2, 3, 5, 7, 13)]
+    else:
+        calls = [[images[0], images[1][:64]], [images[2][:, :96], images[0][:32]], [images[1], images[2][:64]]]
+    for call in calls:
+        assert_same(engine(call), reference(call))
+
+
+def test_an_export_has_only_operators_that_tensorrt_takes(network):
+    """With one that it lacks the graph is split, and the provider refuses the parts for want of their shapes."""
+    _, graph, size, _ = network
+    used = {node.op_type for node in onnx.load_from_string(to_onnx(graph.build(False), size)).graph.node}
+    assert used <= set(TENSORRT_OPERATORS.split())
 
 
 def test_all_of_the_tensorrt_engine_but_tensorrt_runs_on_a_cpu(network):
@@ -100,9 +126,9 @@ def builds(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     (tmp_path / "weights").touch()
 
-    def opened():
+    def opened(meanwhile=bool):
         built = []
-        graph = TorchGraph(tmp_path / "weights", lambda _: built.append(True) or Brightness())
+        graph = TorchGraph(tmp_path / "weights", lambda _: built.append(meanwhile()) or Brightness())
         ((answer,),) = open_engine(graph, replace(TORCH, engine="openvino"), (8, 8))([np.full((8, 8, 3), 7, np.uint8)])
         assert answer.tolist() == [7, 7, 7]
         return bool(built)
@@ -117,6 +143,14 @@ def test_a_damaged_cache_is_built_again_and_new_weights_do_not_use_the_old(build
         assert [builds(), builds()] == [True, False]
     (tmp_path / "weights").write_text("new")
     assert builds()
+
+
+def test_two_that_fill_the_cache_at_once_both_work_and_leave_one_entry(builds, tmp_path):
+    both_building = threading.Barrier(2, timeout=60)
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(builds, [both_building.wait] * 2)) == [True, True]
+    assert len(list((tmp_path / "cache/hrpose/graphs").iterdir())) == 1
+    assert not builds()
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(builds, tmp_path):

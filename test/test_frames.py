@@ -44,6 +44,16 @@ def test_a_crop_is_grey_outside_the_frame(kind):
     assert (np.asarray(image)[:, 10:] == 0).all()
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_crop_is_the_same_whether_or_not_a_glance_has_halved_the_frame(seed):
+    rng = np.random.default_rng(seed)
+    pixels = rng.integers(0, 256, (640, 800, 3), np.uint8)
+    crop = Crop(box_at(rng.uniform(-40, (840, 680)), rng.uniform(2, 7) * np.array((32, 48))), (32, 48))
+    glanced = HostFrame(pixels)
+    glanced.shrink((400, 320))
+    assert np.abs(HostFrame(pixels).crop([crop])[0].astype(int) - glanced.crop([crop])[0]).mean() < 0.2
+
+
 def test_a_view_with_reversed_channels_is_read_as_it_looks():
     pixels = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)[::-1, :, ::-1]
     assert (HostFrame(pixels).shrink((8, 8)) == pixels).all()

@@ -26,8 +26,10 @@ def uses_torch(settings: Settings) -> bool:
     return settings.engine == "torch" or settings.device == "cuda"
 
 
-def open_engine(graph: TorchGraph | GraphFile, settings: Settings, size: Size | None = None) -> Engine:
-    """With a `size`, the engine takes images of that size only, and is built to take many at a time."""
+def open_engine(
+    graph: TorchGraph | GraphFile, settings: Settings, size: Size | None = None, glances: bool = False
+) -> Engine:
+    """With a `size`, it takes many images of that size only. With `glances`, a call is one frame at a few sizes."""
     if isinstance(graph, TorchGraph) and settings.engine == "tensorrt":
         from hrpose_core.engines.tensorrt_engine import TensorRtEngine
 
@@ -36,6 +38,6 @@ def open_engine(graph: TorchGraph | GraphFile, settings: Settings, size: Size | 
         from hrpose_core.engines.torch_engine import TorchEngine
 
         return TorchEngine(graph, settings, size)
-    from hrpose_core.engines.openvino_engine import OpenVinoEngine
+    from hrpose_core.engines.openvino_engine import CropEngine, GlanceEngine, RegionEngine
 
-    return OpenVinoEngine(graph, settings, size)
+    return CropEngine(graph, settings, size) if size else (GlanceEngine if glances else RegionEngine)(graph, settings)

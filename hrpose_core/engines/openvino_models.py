@@ -1,18 +1,15 @@
-"""Brings torch modules and model files into OpenVINO, as models that take one uint8 BGR image."""
+"""Brings torch modules and model files into OpenVINO, as models that take uint8 BGR images."""
 
 from __future__ import annotations
 
-import contextlib
-import shutil
 import sys
 import warnings
 from pathlib import Path
 
 from hrpose_core.arrays import Size
+from hrpose_core.engines.cache import cached
 from hrpose_core.engines.protocols import GraphFile, TorchGraph
 from hrpose_core.errors import WeightsError
-from hrpose_core.files import drafting
-from hrpose_core.weights.locations import cache_folder
 
 # Importing openvino starts its usage reporting, unless that package looks absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -54,26 +51,21 @@ def _cut_short(model: ov.Model, channels: tuple[int, ...]) -> ov.Model:
 
 
 def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
-    """Tracing takes ten seconds, so the result is cached under a hash of all that it depends on."""
-    cached = cache_folder() / "graphs" / graph.key(ov.__version__, size, int8)
-    with contextlib.suppress(RuntimeError):
-        return core.read_model(cached / "model.xml")
-    shutil.rmtree(cached, ignore_errors=True)  # in case it is damaged
-    model = _trace(graph, size, int8)
-    # A robot's disk may be read-only, and another node may have been quicker.
-    with contextlib.suppress(OSError, RuntimeError), drafting(cached) as draft:
-        draft.mkdir()
-        ov.save_model(model, draft / "model.xml", compress_to_fp16=False)
-    return model
+    """It takes any number of images of `size`, or else one of any size. Tracing takes ten seconds, so it is cached."""
+    shape = [-1, size[1], size[0], 3] if size else [1, -1, -1, 3]
+    return cached(
+        f"graphs/{graph.key(ov.__version__, shape, int8)}",
+        lambda folder: ov.save_model(_trace(graph, shape, int8), folder / "model.xml", compress_to_fp16=False),
+        lambda folder: core.read_model(folder / "model.xml"),
+    )
 
 
-def _trace(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
+def _trace(graph: TorchGraph, shape: list[int], int8: bool) -> ov.Model:
     import torch
 
-    width, height = size or (64, 64)
-    example = torch.zeros(1, height, width, 3, dtype=torch.uint8)
+    example = torch.zeros(1, *(side if side > 0 else 64 for side in shape[1:]), dtype=torch.uint8)
     module = graph.build(int8)
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # the tracer's, about shapes that are meant to be constant
         traced = torch.jit.trace(module, example, check_trace=False)
-        return ov.convert_model(traced, example_input=example, input=list(example.shape) if size else [1, -1, -1, 3])
+        return ov.convert_model(traced, example_input=example, input=shape)

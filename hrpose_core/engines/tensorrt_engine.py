@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import onnxruntime
 import torch
 
 from hrpose_core.arrays import Image, Size
+from hrpose_core.engines.cache import cached
 from hrpose_core.engines.protocols import Outputs, TorchGraph
 from hrpose_core.engines.torch_engine import BATCHES, batches, torch_device
 from hrpose_core.errors import FrameError, SettingsError
 from hrpose_core.networks.export import INPUT, check_agreement, to_onnx
 from hrpose_core.settings import Settings
-from hrpose_core.weights.locations import cache_folder
 
 PROVIDER = "TensorrtExecutionProvider"
 LONGEST_GLANCE = 2176
@@ -26,12 +27,22 @@ class TensorRtEngine:
 
     def __init__(self, graph: TorchGraph, settings: Settings, size: Size | None, provider: str = PROVIDER) -> None:
         self._device, half, module = torch_device(settings.device), settings.precision == "auto", graph.build(False)
-        options = _options(graph, size, half) if provider == PROVIDER else {}
-        if provider in onnxruntime.get_available_providers():
-            self._session = onnxruntime.InferenceSession(to_onnx(module, size), providers=[(provider, options)])
-            self._session.disable_fallback()
-        if not hasattr(self, "_session") or provider not in self._session.get_providers():  # it falls back in silence
-            raise SettingsError(f"this onnxruntime cannot use {provider}: install JetPack's onnxruntime-gpu")
+        refusal = SettingsError(f"this onnxruntime cannot use {provider}: install JetPack's onnxruntime-gpu")
+        if provider not in onnxruntime.get_available_providers():
+            raise refusal
+        onnx = to_onnx(module, size)
+
+        def session(cache: Path) -> Any:
+            """Builds the engine into the folder, or loads it from there."""
+            options = _options(size, half, cache) if provider == PROVIDER else {}
+            opened = onnxruntime.InferenceSession(onnx, providers=[(provider, options)])
+            if provider not in opened.get_providers():  # it falls back to the CPU when the provider fails to load
+                raise refusal
+            opened.disable_fallback()
+            return opened
+
+        # The provider's own cache names do not depend on the weights.
+        self._session = cached(f"tensorrt/{graph.key(onnxruntime.__version__, size, half)}", session, session)
         self._most = BATCHES[-1] if size else 1
         self.description = f"tensorrt {settings.device} {'float16' if half else 'float32'}"
         check_agreement(self.description, lambda image: self([image])[0], module, size)
@@ -52,12 +63,10 @@ class TensorRtEngine:
         return answers
 
 
-def _options(graph: TorchGraph, size: Size | None, half: bool) -> dict[str, Any]:
+def _options(size: Size | None, half: bool, cache: Path) -> dict[str, Any]:
+    """With all shapes stated, the engine is built at once and never again while frames are served."""
     shapes = ["1x32x32x3", "1x544x960x3", f"1x{LONGEST_GLANCE}x{LONGEST_GLANCE}x3"]
     if size:
         shapes = [f"{count}x{size[1]}x{size[0]}x3" for count in (1, 4, BATCHES[-1])]
-    # The provider's own cache names do not depend on the weights.
-    cache = cache_folder() / "tensorrt" / graph.key(onnxruntime.__version__, size, half)
-    cache.mkdir(parents=True, exist_ok=True)
     profile = {f"trt_profile_{at}_shapes": f"{INPUT}:{s}" for at, s in zip(("min", "opt", "max"), shapes, strict=True)}
     return {"trt_fp16_enable": half, "trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache), **profile}

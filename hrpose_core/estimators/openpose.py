@@ -44,7 +44,8 @@ class OpenPose:
         path = openpose_weights(settings.weights)
         try:
             # To find clusters, the first stage is as good as the refined one, for two thirds of the work.
-            self._glancer = open_engine(_graph(path, settings, refined=settings.regions != "multi"), settings)
+            glancer = _graph(path, settings, refined=settings.regions != "multi")
+            self._glancer = open_engine(glancer, settings, glances=True)
             self._reader = open_engine(_graph(path, settings, refined=True), settings)
             (example,) = self._reader([np.zeros((64, 64, 3), np.uint8)])
         except (RuntimeError, LookupError) as error:

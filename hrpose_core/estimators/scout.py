@@ -7,7 +7,7 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
-from hrpose_core.engines import open_engine, uses_torch
+from hrpose_core.engines import open_engine
 from hrpose_core.estimators.own_graphs import own_graph
 from hrpose_core.estimators.protocols import Glance
 from hrpose_core.frame import Frame
@@ -31,16 +31,13 @@ class ScoutGlance:
     def __init__(self, settings: Settings) -> None:
         path = own_weights("scout", settings.scout_weights)
         read_architecture(path, ScoutArchitecture)
-        graph = own_graph(path, ScoutArchitecture)
-        self._engines = [open_engine(graph, settings)] * LEVELS
-        if not uses_torch(settings):  # OpenVINO is faster when an engine sees one shape for a camera's whole stream
-            self._engines[1:] = (open_engine(graph, settings) for _ in range(1, LEVELS))
-        self.description = self._engines[0].description
+        self._engine = open_engine(own_graph(path, ScoutArchitecture), settings, glances=True)
+        self.description = self._engine.description
 
     def __call__(self, frame: Frame, settings: Settings) -> Glance:
-        found, heatmaps = [], list[Array]()
-        for level, size in enumerate(_sizes(frame.size, settings)):
-            ((scores, reach),) = self._engines[level]([frame.shrink(size)])
+        found, heatmaps, sizes = [], list[Array](), _sizes(frame.size, settings)
+        answers = self._engine([frame.shrink(size) for size in sizes])
+        for level, (size, (scores, reach)) in enumerate(zip(sizes, answers, strict=True)):
             least_size = HANDOVER / LEVEL_RATIO if level else 0
             found.append(candidates(scores, reach, size, frame.size, settings.box_threshold, least_size))
             heatmaps.append(cv2.resize(scores, heatmaps[0].shape[::-1]) if level else scores)

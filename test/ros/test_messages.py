@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseArray
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import Header
 
@@ -24,20 +26,31 @@ def result_of(poses):
 def test_numbers_survive_serialisation(count):
     result = result_of(standing(*[(100.25 + 150 * person, 50, 200) for person in range(count)]))
     points = messages.read_keypoints(over_the_wire(messages.keypoints_message(result, Header())))
-    poses = over_the_wire(messages.poses_message(result, Header())).poses
     regions = over_the_wire(messages.regions_message(result, Header()))
 
     assert points.shape == (count, 17)
     assert np.allclose(points["u"], result.poses.xy[..., 0])
     assert points["track_id"][:, 16].tolist() == [5, 6, 7][:count]
     assert not points["depth_source"].any()
-    assert [pose.position.x for pose in poses] == result.poses.xy[..., 0].ravel().tolist()
-    assert all(pose.orientation.w == 1 for pose in poses)
     assert (regions.height, regions.width, [f.name for f in regions.fields]) == (
         count,
         1,
         ["x0", "y0", "x1", "y1", "score"],
     )
+
+
+@pytest.mark.parametrize("count", [0, 3])
+@pytest.mark.parametrize("frame_id", [*("c" * length for length in range(9)), "caméra"])
+def test_serialised_poses_read_back_whatever_the_padding(count, frame_id):
+    result = result_of(standing(*[(100.25 + 150 * person, 50, 200) for person in range(count)]))
+    header = Header(stamp=Time(sec=-7, nanosec=999_999_999), frame_id=frame_id)
+
+    message = deserialize_message(messages.poses_message(result, header), PoseArray)
+
+    assert message.header == header
+    joints = [[pose.position.x, pose.position.y, pose.position.z] for pose in message.poses]
+    assert joints == result.poses.joints.reshape(-1, 3).tolist()
+    assert all((pose.orientation.z, pose.orientation.w) == (0, 1) for pose in message.poses)
 
 
 def test_markers_project_back_onto_the_joints():

@@ -191,14 +191,14 @@ def test_a_signal_ends_a_busy_node_cleanly_and_qos_can_be_overridden(bench, park
     assert node.wait(30) == 0
 
 
-def test_a_signal_that_lands_in_a_destructor_still_ends_the_process(ros):
+@pytest.mark.parametrize(("work", "output"), [("stop.wait(60); print('tidied')", b"tidied\n"), ("time.sleep(60)", b"")])
+def test_a_signal_ends_the_process_even_in_work_that_cannot_be_interrupted(ros, work, output):
     program = (
-        "import signal, sys, time; from hrpose_ros.process import run_process\n"
-        "class Doomed:\n    def __del__(self): signal.raise_signal(signal.SIGTERM)\n"
-        "def serve(): Doomed(); time.sleep(20); return 1\n"
-        "sys.exit(run_process('doomed', serve))"
+        "import os, signal, sys, time; from hrpose_ros.process import run_process\n"
+        f"def serve(stop): os.kill(os.getpid(), signal.SIGTERM); {work}; return {0 if output else 1}\n"
+        "sys.exit(run_process('busy', serve))"
     )
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+    assert subprocess.check_output([sys.executable, "-c", program]) == output
 
 
 def test_a_params_file_for_another_node_is_refused(bench, tmp_path):

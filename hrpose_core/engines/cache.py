@@ -1,0 +1,30 @@
+"""Keeps what an engine is slow to build. An entry appears whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from hrpose_core.files import drafting
+from hrpose_core.weights.locations import cache_folder
+
+T = TypeVar("T")
+
+
+def cached(name: str, fill: Callable[[Path], object], load: Callable[[Path], T]) -> T:
+    """`load` of a folder that `fill` has written, in this process or in an earlier one."""
+    entry = cache_folder() / name
+    if entry.is_dir():
+        with contextlib.suppress(Exception):  # each runtime has its own errors for a damaged file
+            return load(entry)
+        shutil.rmtree(entry, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as folder:
+        fill(Path(folder))
+        # A robot's disk may be read-only, and another node may have been quicker.
+        with contextlib.suppress(OSError), drafting(entry) as draft:
+            shutil.copytree(folder, draft)
+        return load(Path(folder))
