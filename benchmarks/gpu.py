@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-import time
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,25 +14,15 @@ import numpy as np
 from hrpose_core import PosePipeline
 from hrpose_core.arrays import Pixels
 from hrpose_core.engines import torch_engine
-from hrpose_core.sources.videos import Video
 
-CLIP = Path(__file__).resolve().parents[1] / "demo" / "park.mp4"
-MOST_PIXELS_APART = 0.01
+from timing import milliseconds, park
+
+MOST_APART = 0.01
 """As a share of a person's height."""
 
 
 def ten_people(size: tuple[int, int]) -> Pixels:
-    frame = next(shot for shot in Video(CLIP) if shot.id == 45).load()
-    return cv2.resize(np.tile(frame.shrink(frame.size)[480:960, 1040:1380], (2, 5, 1)), size)
-
-
-def milliseconds(pipeline: PosePipeline, image: Pixels, repeats: int) -> float:
-    spent = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        pipeline(image)
-        spent.append(1000 * (time.perf_counter() - started))
-    return float(np.median(spent))
+    return cv2.resize(np.tile(park()[480:960, 1040:1380], (2, 5, 1)), size)
 
 
 def main() -> None:
@@ -49,13 +37,13 @@ def main() -> None:
     for name, image in images.items():
         expected, found = reference(image).poses, pipeline(image).poses
         apart = np.median(np.linalg.norm(expected.xy[:, None] - found.xy, axis=3), 2).min(1, initial=np.inf)
-        agrees &= len(found) == len(expected) > 0 and apart.max() < MOST_PIXELS_APART * len(image) / 2
+        agrees &= len(found) == len(expected) > 0 and apart.max() < MOST_APART * len(image) / 2
         print(f"{name}: {len(found)} people, the CPU {len(expected)}; at most {apart.max():.1f} px apart;", end=" ")
-        print(f"{milliseconds(pipeline, image, arguments.repeats):.1f} ms")
+        print(f"{milliseconds(pipeline, image, repeats=arguments.repeats):.1f} ms")
     torch_engine.MOST_CAPTURES = 0
     eager = PosePipeline(arguments.estimator, device=arguments.device, engine="torch", precision="float32")
     for name, image in images.items():
-        print(f"{name}, eager float32 torch: {milliseconds(eager, image, arguments.repeats):.1f} ms")
+        print(f"{name}, eager float32 torch: {milliseconds(eager, image, repeats=arguments.repeats):.1f} ms")
     sys.exit(0 if agrees else "the device does not agree with the CPU")
 
 

@@ -7,8 +7,10 @@ rtmdet-nano.onnx and tinypose.onnx. Peers run on OpenVINO at its defaults, each 
 from __future__ import annotations
 
 import functools
+import itertools
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -27,8 +29,9 @@ from hrpose_core.evaluation.runs import score_pipelines
 from hrpose_core.labels import read_labels
 from hrpose_core.sources.videos import Video
 
+from timing import CLIP
+
 LABELS, BACKGROUNDS, MODELS, OUT = map(Path, sys.argv[1:])
-CLIP = Path(__file__).resolve().parents[1] / "demo" / "park.mp4"
 MOST_PEOPLE = 20
 
 
@@ -96,14 +99,21 @@ class Peer:
 
 
 def time_video(pipelines: dict[str, Any]) -> None:
+    """They take turns at the whole clip, and the first turn only warms up."""
     frames = [cv2.resize(shot.load().stored()[0], (1920, 1080)) for shot in Video(CLIP)]
-    for name, pipeline in pipelines.items():
-        spent = [sum(pipeline(frame, n / 30).milliseconds.values()) for n, frame in enumerate(frames * 3)]
-        print(f"1080p video, {name}: {np.mean(spent[len(frames) :]):.1f} ms")
+    spent = defaultdict(list)
+    for _, (name, pipeline) in itertools.product(range(4), pipelines.items()):
+        spent[name].append([sum(pipeline(frame, n / 30).milliseconds.values()) for n, frame in enumerate(frames)])
+    for name, turns in spent.items():
+        print(f"1080p video, {name}: {np.mean(turns[1:]):.1f} ms")
+
+
+def ours() -> dict[str, Any]:
+    """New ones for each camera, as a user would have: a pipeline is fastest at the size of its first frame."""
+    return {f"mppose {preset}": PosePipeline("mppose", preset=preset) for preset in ("fast", "balanced", "accurate")}
 
 
 def main() -> None:
-    ours = {f"mppose {preset}": PosePipeline("mppose", preset=preset) for preset in ("fast", "balanced", "accurate")}
     others = {"onnx TinyPose": PosePipeline(weights=MODELS / "tinypose.onnx"), "openpose": PosePipeline("openpose")}
     peers = {
         "scene-1080p": ((yolo, 640), (yolo, 1920), (topdown, 960)),
@@ -111,14 +121,13 @@ def main() -> None:
     }
     labels, scores = read_labels(LABELS), []
     for canvas, sizes in peers.items():
-        rows: dict[str, Any] = {f"{find.__name__} {size}": Peer(find, size) for find, size in sizes}
-        scores += score_pipelines(
-            ours | (others if "1080p" in canvas else {}) | rows, labels, Canvas(canvas, BACKGROUNDS)
-        )
+        rows = ours() | (others if "1080p" in canvas else {})
+        rows |= {f"{find.__name__} {size}": Peer(find, size) for find, size in sizes}
+        scores += score_pipelines(rows, labels, Canvas(canvas, BACKGROUNDS))
     write_report(scores, OUT)
     print(markdown(scores))
-    stills = {"mppose balanced, tracking off": PosePipeline("mppose", tracking=False)}
-    time_video({"mppose balanced": ours["mppose balanced"], **stills, **others, "yolo 640": Peer(yolo, 640)})
+    videos = {f"mppose balanced, tracking {on}": PosePipeline("mppose", tracking=on) for on in (True, False)}
+    time_video(videos | others | {"yolo 640": Peer(yolo, 640)})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ from sensor_msgs.msg import PointCloud2
 from hrpose_ros.dds import SHARED_MEMORY, config_folder, segments_that_fit
 from hrpose_ros.launch_plan import ARGUMENTS, plan, with_large_frames
 
-CLIP = config_folder().parent / "demo" / "park.mp4"
+from timing import CLIP
+
 RESTARTS, PATIENCE_SECONDS = 20, 90
 
 

@@ -17,7 +17,8 @@ import psutil
 from hrpose_core.sources.videos import Video, writing_video
 from hrpose_ros.bench.live import live_bench
 
-CLIP = Path(__file__).resolve().parents[1] / "demo" / "park.mp4"
+from timing import CLIP
+
 SETTLING_MINUTES = 2
 MOST_DRIFT = 0.05
 
@@ -27,12 +28,8 @@ def write_comings_and_goings(path: Path) -> None:
     with writing_video(path, 30) as write:
         for copies in (1, 2, 0):
             for shot in Video(CLIP):
-                frame = shot.load()
-                image = (
-                    np.tile(frame.shrink(frame.size), (copies, copies, 1))
-                    if copies
-                    else frame.shrink(frame.size)[:400, 1100:]
-                )
+                whole = shot.load().stored()[0]
+                image = np.tile(whole, (copies, copies, 1)) if copies else whole[:400, 1100:]
                 write(cv2.resize(image, (1920, 1080)))
 
 
@@ -53,6 +50,7 @@ def main() -> None:
                 print(f"minute {minute + 1}: {results} results, {memory[-1]:.0f} MB, {threads[-1]} threads", flush=True)
                 if not run.latencies_ms:
                     sys.exit("the node has stopped answering")
+            print(f"without images, the node takes {node.cpu_percent(20):.1f}% of a core")
     drift = max(memory[SETTLING_MINUTES:]) / memory[SETTLING_MINUTES] - 1
     print(f"memory growth {drift:.1%}, threads from {min(threads)} to {max(threads)}")
     sys.exit(drift > MOST_DRIFT or min(threads) != max(threads))

@@ -24,6 +24,8 @@ from hrpose_ros.dds import config_folder, profile_environment
 from hrpose_ros.messages import image_message
 from hrpose_ros.process import keep_frame_memory
 
+from timing import CLIP
+
 FRAMES, RATE = 60, 30
 HOSTS = (f"hrpose-camera-{os.getpid()}", f"hrpose-robot-{os.getpid()}")
 
@@ -104,10 +106,9 @@ def main() -> None:
                 flush=True,
             )
         with start(1, True, "-m", "hrpose_ros.node", "--ros-args", "-p", "estimator:=mppose") as node:
-            clip = config_folder().parent / "demo" / "park.mp4"
             listener = start(0, True, __file__, "listener", 0, "reliable")
             replay = start(
-                0, True, "-m", "hrpose_ros.replay", "--ros-args", "-p", f"source:={clip}", "-p", "loop:=false"
+                0, True, "-m", "hrpose_ros.replay", "--ros-args", "-p", f"source:={CLIP}", "-p", "loop:=false"
             )
             print(f"frames with people, from a node on the other host: {count(replay, listener)}")
             node.terminate()

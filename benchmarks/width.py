@@ -6,13 +6,7 @@ Usage: python benchmarks/width.py
 from __future__ import annotations
 
 import math
-import resource
-import subprocess
-import sys
-import time
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -25,32 +19,20 @@ from hrpose_core.arrays import Pixels, Size
 from hrpose_core.drawing import draw_heatmap, draw_overlay
 from hrpose_core.frame import HostFrame
 from hrpose_core.sources.encodings import ENCODINGS, frame_from_message
-from hrpose_core.sources.videos import Video
 from hrpose_ros import messages
 from hrpose_ros.markers import markers_message, usual_lens
 from hrpose_ros.process import keep_frame_memory
 
-CLIP = Path(__file__).resolve().parents[1] / "demo" / "park.mp4"
-PARK = next(shot for shot in Video(CLIP) if shot.id == 45).load().stored()[0]
+from timing import milliseconds, park
+
+PARK = park()
 SIZES = {"VGA": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160), "8K": (7680, 4320)}
-FIRST_RESULT = "import hrpose_core, numpy; hrpose_core.PosePipeline('mppose')(numpy.zeros((2160, 3840, 3), 'u1'))"
 
 
-def milliseconds(work: Callable[[], object], repeats: int = 15) -> str:
-    work()
-    started = time.perf_counter()
-    for _ in range(repeats):
-        work()
-    return f"{1000 * (time.perf_counter() - started) / repeats:.1f}"
-
-
-def still_and_video(pipeline: PosePipeline, image: Pixels) -> str:
-    stamps = iter(np.arange(100) / 30)
-    still, video = (
-        milliseconds(lambda: pipeline(image), 5),
-        milliseconds(lambda: pipeline(image, next(stamps), str(id(stamps)))),
-    )
-    return f"{len(pipeline(image).poses)} found; still {still} ms, video {video} ms"
+def still_and_video(image: Pixels) -> str:
+    pipeline, stamps = PosePipeline("mppose"), iter(np.arange(100) / 30)
+    still, video = milliseconds(pipeline, image, repeats=5), milliseconds(lambda: pipeline(image, next(stamps)))
+    return f"{len(pipeline(image).poses)} found; still {still:.1f} ms, video {video:.1f} ms"
 
 
 def crowd(people: int, size: Size) -> Pixels:
@@ -71,7 +53,7 @@ def time_outputs(pipeline: PosePipeline, image: Pixels) -> str:
         "overlay": lambda: draw_overlay(HostFrame(image), result, 960),
         "heatmap": lambda: draw_heatmap(HostFrame(image), result, 960),
     }
-    return ", ".join(f"{name} {milliseconds(work, 3)}" for name, work in works.items())
+    return ", ".join(f"{name} {milliseconds(work, repeats=3):.1f}" for name, work in works.items())
 
 
 def time_encodings(size: Size) -> str:
@@ -82,21 +64,18 @@ def time_encodings(size: Size) -> str:
         data = np.resize(image, math.ceil(step * height * layout.rows))
         samples[name] = SimpleNamespace(encoding=name, width=width, height=height, step=step, is_bigendian=0, data=data)
     return ", ".join(
-        f"{name} {milliseconds(partial(frame_from_message, sample), 5)}" for name, sample in samples.items()
+        f"{name} {milliseconds(frame_from_message, sample, repeats=5):.1f}" for name, sample in samples.items()
     )
 
 
 def main() -> None:
     keep_frame_memory()
-    pipeline, started = PosePipeline("mppose"), time.perf_counter()
-    subprocess.run([sys.executable, "-c", FIRST_RESULT], check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-    print(f"a new process, to its first result at 4K: {time.perf_counter() - started:.1f} s, {peak:.0f} MB")
+    pipeline = PosePipeline("mppose")
     for name, size in SIZES.items():
-        print(f"{name}: {still_and_video(pipeline, cv2.resize(PARK, size))}")
+        print(f"{name}: {still_and_video(cv2.resize(PARK, size))}")
     for people in (0, 1, 10, 100):
         image = crowd(people, SIZES["1080p"])
-        print(f"1080p, {people} people: {still_and_video(pipeline, image)}; {time_outputs(pipeline, image)}")
+        print(f"1080p, {people} people: {still_and_video(image)}; {time_outputs(pipeline, image)}")
     for name in ("1080p", "4K"):
         print(f"decoding {name}: {time_encodings(SIZES[name])}")
 

@@ -77,12 +77,8 @@ class Player:
             return
         for shot in self._source:
             frame, nanoseconds = shot.load(), round(1e9 * shot.id / self.rate)
-            yield (
-                IMAGE,
-                nanoseconds,
-                nanoseconds,
-                image_message(frame.shrink(frame.size), Header(frame_id=self._frame_id)),
-            )
+            image = image_message(frame.shrink(frame.size), Header(frame_id=self._frame_id))
+            yield IMAGE, nanoseconds, nanoseconds, image
 
 
 def _renewed(shift: tuple[int, int] | None, stamp: int, speed: float, period: float) -> tuple[int, int]:

@@ -33,10 +33,8 @@ class ImageSubscription:
 
     def __init__(self, node: Node, topic: str, role: str, settings: NodeSettings, take: Callable[[Any], None]) -> None:
         self._node, self._role, self._reliability, self._take = node, role, settings.reliability, take
-        raw, compressed = (
-            [(topic, RAW_TYPE)],
-            [(compressed_twin(topic, role), COMPRESSED_TYPE), (topic, COMPRESSED_TYPE)],
-        )
+        raw = [(topic, RAW_TYPE)]
+        compressed = [(compressed_twin(topic, role), COMPRESSED_TYPE), (topic, COMPRESSED_TYPE)]
         self._options = compressed + raw * (role != IMAGE) if settings.compressed else raw + compressed
         # Subscribe before any camera is seen: bridges and lazy drivers wait for that.
         self.link = self._offered() or Link(*self._options[0], settings.reliability != "best_effort")

@@ -42,10 +42,12 @@ class Score:
 def score_pipelines(pipelines: Mapping[str, PosePipeline], labels: Labels, canvas: Canvas) -> list[Score]:
     """The pipelines take turns on each frame, so that a machine's changing load slows them alike."""
     records: dict[str, list[Record]] = defaultdict(list)
-    found, milliseconds = defaultdict(list), defaultdict(list)
+    found, milliseconds = defaultdict(list), defaultdict[str, list[float]](list)
     for photo in _progress(labels.photos, canvas.name):
         frame, corner = canvas.place(photo)
         for name, pipeline in pipelines.items():
+            if not milliseconds[name]:  # the first frame prepares the engines, which belongs to start-up
+                pipeline(frame)
             result = pipeline(frame)
             poses = replace(result.poses, joints=result.poses.joints - (*corner, 0))
             regions = replace(result.regions, boxes=result.regions.boxes - np.tile(corner, 2))

@@ -33,8 +33,6 @@ class Batches(Dataset[dict[str, Tensor]]):
     def _shuffled(self, number: int) -> int:
         epoch, place = divmod(number, len(self._samples))
         if epoch != self._epoch:
-            self._epoch, self._order = (
-                epoch,
-                np.random.default_rng((self._seed, 1, epoch)).permutation(len(self._samples)),
-            )
+            self._epoch = epoch
+            self._order = np.random.default_rng((self._seed, 1, epoch)).permutation(len(self._samples))
         return int(self._order[place])

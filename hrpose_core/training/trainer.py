@@ -132,13 +132,8 @@ class Trainer:
         ranges = measure_ranges(inference_graph(self._network), images.to(self._device).split(4))
         save_weights(self.folder.last, self._network, ranges)
         if self._validation:
-            self._record(
-                {
-                    VALIDATION: torch.tensor(
-                        self._task.validate(self.folder.last, self._validation, self._running.device)
-                    )
-                }
-            )
+            score = self._task.validate(self.folder.last, self._validation, self._running.device)
+            self._record({VALIDATION: torch.tensor(score)})
         scores = [score for _, score in self.curves.get(VALIDATION, [(0, 0.0)])]
         if scores[-1] == max(scores):
             write_atomically(self.folder.best, self.folder.last.read_bytes())

@@ -55,8 +55,11 @@ def _on_canvases(rows: dict[str, Settings], labels: Labels, arguments: argparse.
     from hrpose_core.evaluation.runs import score_pipelines
 
     canvases = [Canvas(name, arguments.backgrounds) for name in arguments.canvas or ["original"]]
-    pipelines = {name: PosePipeline(**asdict(settings)) for name, settings in rows.items()}
-    return [score for canvas in canvases for score in score_pipelines(pipelines, labels, canvas)]
+    scores = []
+    for canvas in canvases:  # each stands for a camera, and a pipeline is fastest at the size of its first frame
+        pipelines = {name: PosePipeline(**asdict(settings)) for name, settings in rows.items()}
+        scores += score_pipelines(pipelines, labels, canvas)
+    return scores
 
 
 def _on_boxes(rows: dict[str, Settings], labels: Labels, arguments: argparse.Namespace) -> list[Score]:

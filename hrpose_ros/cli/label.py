@@ -40,10 +40,8 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.out.exists() and (arguments.out.is_file() or any(arguments.out.iterdir())):
         raise InputError(f"{arguments.out} is not empty, and may hold corrected labels; choose another folder")
     preset = {"preset": getattr(arguments, "preset", "accurate")}
-    settings, source = (
-        Settings.pick(node_values(arguments, arguments.config) | preset),
-        open_source(arguments.input, arguments.topic),
-    )
+    settings = Settings.pick(node_values(arguments, arguments.config) | preset)
+    source = open_source(arguments.input, arguments.topic)
     pipeline = PosePipeline(**asdict(replace(settings, min_score=DOUBTFUL_SHARE * settings.min_score)))
     chosen = _choose(source, arguments.count)
     images, records = list[dict[str, Any]](), list[dict[str, Any]]()

@@ -1,0 +1,65 @@
+"""Wall time and peak memory of the commands, on a bag and on one ten times as long. Run it twice for a warm cache.
+
+Usage: python benchmarks/commands.py
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import cv2
+from rosbags.rosbag2 import Writer
+
+from hrpose_core.sources.bags import TYPES
+from hrpose_core.sources.topics import COMPRESSED_TYPE
+from hrpose_core.sources.videos import Video
+
+from timing import CLIP, park
+
+
+def write_bag(path: Path, frames: int) -> None:
+    """The clip over and over, as 1080p JPEGs."""
+    kinds: Any = TYPES.types
+    jpegs = [cv2.imencode(".jpg", cv2.resize(shot.load().stored()[0], (1920, 1080)))[1].ravel() for shot in Video(CLIP)]
+    with Writer(path, version=8) as writer:
+        topic = writer.add_connection("/image/compressed", COMPRESSED_TYPE, typestore=TYPES)
+        for number in range(frames):
+            nanoseconds = number * 10**9 // 30
+            stamp = kinds["builtin_interfaces/msg/Time"](*divmod(nanoseconds, 10**9))
+            image = kinds[COMPRESSED_TYPE](
+                kinds["std_msgs/msg/Header"](stamp, "camera"), "jpeg", jpegs[number % len(jpegs)]
+            )
+            writer.write(topic, nanoseconds, TYPES.serialize_cdr(image, COMPRESSED_TYPE))
+
+
+def measure(title: str, *arguments: object) -> None:
+    command = [sys.executable, "-m", "hrpose_ros.cli", *map(str, arguments), "--estimator", "mppose"]
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    print(f"{title}: {time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 1000:.0f} MB", flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for title, size in (("1080p", (1920, 1080)), ("4K", (3840, 2160))):
+            cv2.imwrite(str(folder / "photo.jpg"), cv2.resize(park(), size))
+            measure(f"run, one {title} photo", "run", folder / "photo.jpg", "--out", folder / "poses.json")
+        for frames in (120, 1200):
+            bag = folder / str(frames)
+            write_bag(bag, frames)
+            measure(f"run, {frames} frames", "run", bag, "--out", folder / "poses.json")
+            measure(f"bench, {frames} frames", "bench", bag, "--out", folder / "bench")
+
+
+if __name__ == "__main__":
+    main()
