@@ -12,6 +12,7 @@ from hrpose_core.networks.cost import count_multiply_adds, count_parameters
 from hrpose_core.networks.graphs import inference_graph
 from hrpose_core.networks.layers import normalise
 from hrpose_core.networks.mppose import CEAM, MPPose, centres
+from hrpose_core.networks.quantisation import round_keeping_sums
 from hrpose_core.networks.scout import reach
 from hrpose_core.training.recipe import Recipe
 from hrpose_core.weights.locations import own_weights
@@ -117,3 +118,12 @@ def test_weights_that_the_pipeline_cannot_use_are_refused_by_name(tmp_path):
     ):
         with pytest.raises(WeightsError, match=cause):
             PosePipeline(weights=str(path), engine="torch")
+
+
+@pytest.mark.parametrize("side", [1, 3, 5])
+def test_rounded_kernels_keep_their_sums(side):
+    kernels = 20 * torch.randn(16, 8, side, side, generator=torch.Generator().manual_seed(0))
+    rounded = round_keeping_sums(kernels)
+    assert torch.equal(rounded, rounded.round())
+    assert (rounded - kernels).abs().max() < 1
+    assert (rounded - kernels).sum((2, 3)).abs().max() <= 0.5001

@@ -40,6 +40,14 @@ def quantise(graph: nn.Module, ranges: Ranges) -> nn.Module:
     return graph
 
 
+def round_keeping_sums(kernels: Tensor) -> Tensor:
+    """An edge filter sums to zero. With each tap rounded alone, it would answer to brightness too."""
+    taps = kernels.flatten(2)
+    remainders = taps - taps.floor()
+    ranks = remainders.argsort(descending=True).argsort()
+    return (taps.floor() + (ranks < remainders.sum(-1, keepdim=True).round())).reshape(kernels.shape)
+
+
 class _Int8Convolution(nn.Module):
     def __init__(self, convolution: nn.Conv2d, low: float, high: float) -> None:
         super().__init__()
@@ -47,6 +55,8 @@ class _Int8Convolution(nn.Module):
         self.levels = (-128, 127) if low < 0 else (0, 255)
         self.step = max(-low, high, 1e-6) / self.levels[1]
         self.weight_steps = convolution.weight.abs().amax((1, 2, 3)).clamp(min=1e-8) / WEIGHT_LEVELS
+        steps = self.weight_steps[:, None, None, None]
+        convolution.weight.data = steps * round_keeping_sums(convolution.weight.data / steps)
         self.zeros = torch.zeros(len(self.weight_steps), dtype=torch.int32)
 
     def forward(self, x: Tensor) -> Tensor:
