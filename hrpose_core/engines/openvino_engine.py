@@ -16,6 +16,8 @@ from hrpose_core.settings import Settings
 
 BATCH = 3
 """Crops that a core reads at once. Half of a lone crop's time goes into fetching the network's weights and code."""
+MOST_STREAMS = 4
+"""Each holds its own copy of a graph's code, which for MPPose is 60 MB."""
 _PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
 
@@ -32,6 +34,8 @@ class _Network:
             "INFERENCE_PRECISION_HINT": "f32" if quantised else real,
             "ENABLE_CPU_PINNING": False,  # a robot's cores are shared
         }
+        if isinstance(graph, TorchGraph):  # fusing their many small layers doubles the memory, and gains no time
+            self._options["SNIPPETS_MODE"] = "DISABLE"
         self.description = f"openvino cpu {'int8' if quantised else _PRECISIONS[real]}"
 
     def compile(self, shape: tuple[int, ...] = (), streams: int = 1) -> Any:
@@ -75,14 +79,15 @@ class CropEngine:
     """For many images of one size. Each core takes its own, which beats all cores on each."""
 
     def __init__(self, graph: TorchGraph | GraphFile, settings: Settings, size: Size) -> None:
-        network, shape, cores = _Network(graph, settings, size), (size[1], size[0], 3), settings.usable_threads
+        network, shape = _Network(graph, settings, size), (size[1], size[0], 3)
+        streams = min(settings.usable_threads, MOST_STREAMS)
         # A user's model may take no batch, and may be large enough to be worth all cores when it has one image.
         self._batch = BATCH if isinstance(graph, TorchGraph) else 1
         self._singles, self._others = _side_by_side(
-            network, [((1, *shape), cores), ((self._batch, *shape), cores if self._batch > 1 else 1)]
+            network, [((1, *shape), streams), ((self._batch, *shape), streams if self._batch > 1 else 1)]
         )
         self.description = network.description
-        for count in {1, cores, cores * self._batch}:  # the first run is slow, and belongs to start-up
+        for count in {1, streams, streams * self._batch}:  # the first run is slow, and belongs to start-up
             self([np.zeros(shape, np.uint8)] * count)
 
     def __call__(self, images: Sequence[Pixels]) -> list[Outputs]:
