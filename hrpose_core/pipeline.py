@@ -47,7 +47,7 @@ class PosePipeline:
         else:
             glance = reading.glance()
             if glance.poses is None:
-                reading.read(glance.regions)
+                reading.read(glance.regions, twice=self.settings.second_look)
             result = reading.result()
         result.milliseconds["track"] = 1000 * (time.perf_counter() - started) - sum(result.milliseconds.values())
         return result

@@ -39,10 +39,12 @@ class Reading:
     def follow(self, expected: Poses) -> Regions:
         return self._estimator.follow(expected, self.host.size) if len(expected) else Regions()  # type: ignore[attr-defined]
 
-    def read(self, regions: Regions) -> None:
+    def read(self, regions: Regions, twice: bool = False) -> None:
         if len(regions):
             started = time.perf_counter()
             poses = self._estimator.read(self._frame, regions)
+            if twice and hasattr(self._estimator, "look_again"):
+                poses = self._estimator.look_again(self._frame, regions, poses)
             self._milliseconds["read"] += 1000 * (time.perf_counter() - started)
             self._keep(regions, poses)
 

@@ -19,14 +19,21 @@ SHORTEST_IN_GLANCE = 25
 _SCOUT_PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.35},
     "balanced": {},
-    "accurate": {"glance_size": 704, "box_threshold": 0.2, "flip_test": True, "second_look": True},
+    "accurate": {
+        "glance_size": 704,
+        "smallest_person": 50,
+        "box_threshold": 0.2,
+        "flip_test": True,
+        "second_look": True,
+    },
 }
 _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"glance_size": 256, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
     "balanced": {"glance_size": 360, "smallest_person": 130},
     "accurate": {"glance_size": 384, "smallest_person": 90, "person_size": 208, "pixel_budget": 350_000},
 }
-PRESETS = {"mppose": _SCOUT_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SCOUT_PRESETS}
+_MPPOSE_PRESETS = _SCOUT_PRESETS | {"balanced": {"second_look": True}}
+PRESETS = {"mppose": _MPPOSE_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SCOUT_PRESETS}
 """By estimator and preset, the values that differ from the defaults below."""
 
 MIN_SCORES = {"mppose": 0.45, "openpose": 0.15, "onnx": 0.45}
@@ -67,7 +74,7 @@ class Settings(Checked):
         live=True,
     )
     smallest_person: int = setting(
-        50,
+        75,
         "The glance grows until it shows people this many frame pixels tall; not with regions single or none.",
         (25, 2160),
         live=True,
@@ -95,11 +102,13 @@ class Settings(Checked):
 
     scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
     box_threshold: float = setting(
-        0.28, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
+        0.3, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
     )
     flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.", live=True)
     second_look: bool = setting(
-        False, "mppose, onnx: read each person again, from the box of their first pose.", live=True
+        False,
+        "mppose, onnx: in a frame that is not tracked, read people again, mirrored and from their first pose's box.",
+        live=True,
     )
 
     normalisation: str = setting(

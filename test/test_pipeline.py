@@ -8,6 +8,7 @@ import torch
 
 from hrpose_core import Glance, PosePipeline, Poses, Regions, SettingsError, geometry
 from hrpose_core.device_frame import DeviceFrame
+from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.frame import HostFrame
 
 from support import ROOT, WALKER, best_oks, inside, on_canvas, standing
@@ -98,6 +99,33 @@ def test_a_crowd_of_200_is_read_up_to_the_limit_and_the_rest_is_counted(mppose, 
     result = mppose(crowd)
     assert 90 <= len(result.poses) <= 100
     assert result.left_out >= 90
+
+
+@pytest.mark.parametrize(
+    ("size", "preset", "height"),
+    [((1920, 1080), "balanced", 50), ((3840, 2160), "balanced", 75), ((3840, 2160), "accurate", 50)],
+)
+def test_the_smallest_person_that_a_preset_names_is_found(mppose, park, size, preset, height):
+    scene = cv2.resize(park[300:, 700:1700], None, fx=height / 390, fy=height / 390, interpolation=cv2.INTER_AREA)
+    pipeline = mppose if preset == "balanced" else PosePipeline("mppose", preset=preset)
+    assert len(pipeline(on_canvas(scene, size, (900, 500))).poses) >= 1
+
+
+def test_a_second_look_is_spent_on_likely_people_in_frames_that_stand_alone(mppose, park):
+    counts = []
+
+    class Counting(MPPoseReader):
+        def __call__(self, crops):
+            counts.append(len(crops))
+            return super().__call__(crops)
+
+    pipeline = PosePipeline(Counting(mppose.settings), second_look=True, box_threshold=0.08)
+    once = pipeline(park, stamp=0).poses
+    twice = pipeline(park).poses
+
+    assert counts[0] == counts[1] > counts[2] >= len(twice) == len(once) == 2
+    assert len(counts) == 3
+    assert 0 < np.median(np.abs(walker(twice) - walker(once))[:, :2]) < 5
 
 
 def test_8k_passes(mppose, park):

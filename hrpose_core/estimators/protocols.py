@@ -22,7 +22,10 @@ class Glance:
 
 @runtime_checkable
 class Estimator(Protocol):
-    """One that also has `follow(expected: Poses, size: Size) -> Regions` is spared most glances in video."""
+    """One that also has `follow(expected: Poses, size: Size) -> Regions` is spared most glances in video.
+
+    One that has `look_again(frame, regions, poses) -> Poses` may improve on its reading of a frame that stands alone.
+    """
 
     device: str
     """`cpu` for frames that give numpy arrays; `cuda` for frames that give torch tensors."""

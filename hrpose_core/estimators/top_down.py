@@ -17,6 +17,7 @@ from hrpose_core.skeleton import COCO, Skeleton
 
 READERS_SAY = 0.7
 """In a person's score; the scout has the rest."""
+LIKELY_SHARE = 0.8
 
 
 class TopDown:
@@ -33,27 +34,41 @@ class TopDown:
         return Regions(boxes, expected.scores).select(geometry.areas(boxes) > 1)
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
-        flip_test = self.settings.flip_test
-        poses = read_boxes(self._reader, frame, regions.boxes, flip_test)
-        if self.settings.second_look:
-            boxes = geometry.clip((regions.boxes + body_boxes(poses)) / 2, frame.size)
-            poses = _blend(poses, read_boxes(self._reader, frame, boxes, flip_test), boxes, COCO)
+        return self._read(frame, regions, mirrored=False)
+
+    def look_again(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
+        """Most of the scout's boxes hold nobody, so only those near enough to min_score are worth it."""
+        likely = np.flatnonzero(poses.scores >= LIKELY_SHARE * self.settings.min_score)
+        if not len(likely):
+            return Poses()
+        first, regions = poses.select(likely), regions.select(likely)
+        boxes = geometry.clip((regions.boxes + body_boxes(first)) / 2, frame.size)
+        return _blend(first, self._read(frame, Regions(boxes, regions.scores), mirrored=True), boxes, COCO)
+
+    def _read(self, frame: Frame, regions: Regions, mirrored: bool) -> Poses:
+        poses = read_boxes(self._reader, frame, regions.boxes, self.settings.flip_test, mirrored=mirrored)
         return Poses(poses.joints, poses.scores.clip(0) ** READERS_SAY * regions.scores ** (1 - READERS_SAY))
 
 
-def read_boxes(reader: CropReader, frame: Frame, boxes: Array, flip_test: bool, skeleton: Skeleton = COCO) -> Poses:
+def read_boxes(
+    reader: CropReader, frame: Frame, boxes: Array, flip_test: bool, skeleton: Skeleton = COCO, mirrored: bool = False
+) -> Poses:
     """A pose for each box, in the frame's pixels."""
     crops = [Crop.around(box, reader.size) for box in boxes]
+    if mirrored:
+        crops = [crop.mirror() for crop in crops]
     if flip_test:
         crops += [crop.mirror() for crop in crops]
     poses = reader(frame.crop(crops))
     joints = np.array(poses.joints, float)
     for crop, person in zip(crops, joints, strict=True):
         person[:, :2] = crop.to_frame(person[:, :2])
+        if crop.mirrored:
+            person[:] = person[skeleton.mirror]
     plain = Poses(joints[: len(boxes)], poses.scores[: len(boxes)])
     if not flip_test:
         return plain
-    return _blend(plain, Poses(joints[len(boxes) :, skeleton.mirror], poses.scores[len(boxes) :]), boxes, skeleton)
+    return _blend(plain, Poses(joints[len(boxes) :], poses.scores[len(boxes) :]), boxes, skeleton)
 
 
 def _blend(a: Poses, b: Poses, boxes: Array, skeleton: Skeleton) -> Poses:
