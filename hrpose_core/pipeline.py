@@ -7,6 +7,8 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hrpose_core.arrays import Pixels
 from hrpose_core.engines import prepare_machine
 from hrpose_core.estimators import build_estimator
@@ -47,7 +49,7 @@ class PosePipeline:
         else:
             glance = reading.glance()
             if glance.poses is None:
-                reading.read(glance.regions, twice=self.settings.second_look)
+                reading.read(glance.regions, unknown=np.ones(len(glance.regions), bool))
             result = reading.result()
         result.milliseconds["track"] = 1000 * (time.perf_counter() - started) - sum(result.milliseconds.values())
         return result

@@ -39,12 +39,14 @@ class Reading:
     def follow(self, expected: Poses) -> Regions:
         return self._estimator.follow(expected, self.host.size) if len(expected) else Regions()  # type: ignore[attr-defined]
 
-    def read(self, regions: Regions, twice: bool = False) -> None:
+    def read(self, regions: Regions, unknown: Array | None = None) -> None:
+        """`unknown` marks the regions of nobody who is being followed, which may get a second look."""
         if len(regions):
             started = time.perf_counter()
             poses = self._estimator.read(self._frame, regions)
-            if twice and hasattr(self._estimator, "look_again"):
-                poses = self._estimator.look_again(self._frame, regions, poses)
+            if unknown is not None and self.settings.second_look and hasattr(self._estimator, "look_again"):
+                checked = self._estimator.look_again(self._frame, regions.select(unknown), poses.select(unknown))
+                poses = Poses.join([poses.select(~unknown), checked])
             self._milliseconds["read"] += 1000 * (time.perf_counter() - started)
             self._keep(regions, poses)
 

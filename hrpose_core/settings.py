@@ -107,7 +107,7 @@ class Settings(Checked):
     flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.", live=True)
     second_look: bool = setting(
         False,
-        "mppose, onnx: in a frame that is not tracked, read people again, mirrored and from their first pose's box.",
+        "mppose, onnx: read people who are not yet followed again, mirrored and from their first pose's box.",
         live=True,
     )
 

@@ -101,17 +101,18 @@ def test_a_crowd_of_200_is_read_up_to_the_limit_and_the_rest_is_counted(mppose, 
     assert result.left_out >= 90
 
 
-@pytest.mark.parametrize(
-    ("size", "preset", "height"),
-    [((1920, 1080), "balanced", 50), ((3840, 2160), "balanced", 75), ((3840, 2160), "accurate", 50)],
-)
-def test_the_smallest_person_that_a_preset_names_is_found(mppose, park, size, preset, height):
-    scene = cv2.resize(park[300:, 700:1700], None, fx=height / 390, fy=height / 390, interpolation=cv2.INTER_AREA)
-    pipeline = mppose if preset == "balanced" else PosePipeline("mppose", preset=preset)
-    assert len(pipeline(on_canvas(scene, size, (900, 500))).poses) >= 1
+@pytest.mark.parametrize(("size", "smallest"), [((1920, 1080), 50), ((3840, 2160), 75)])
+def test_some_of_the_smallest_people_are_found_and_most_of_twice_their_size(mppose, portraits, size, smallest):
+    def is_found(photo, height):
+        scale = height / geometry.extents(photo.boxes)[0, 1]
+        small = cv2.resize(photo.read(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return best_oks(photo, (mppose(on_canvas(small, size, (900, 500))).poses.xy - (900, 500)) / scale) > 0.5
+
+    assert np.mean([is_found(photo, smallest) for photo in portraits.photos]) >= 0.3
+    assert np.mean([is_found(photo, 2 * smallest) for photo in portraits.photos]) >= 0.75
 
 
-def test_a_second_look_is_spent_on_likely_people_in_frames_that_stand_alone(mppose, park):
+def test_a_second_look_is_spent_on_likely_people_who_are_not_yet_followed(mppose, park):
     counts = []
 
     class Counting(MPPoseReader):
@@ -119,12 +120,13 @@ def test_a_second_look_is_spent_on_likely_people_in_frames_that_stand_alone(mppo
             counts.append(len(crops))
             return super().__call__(crops)
 
-    pipeline = PosePipeline(Counting(mppose.settings), second_look=True, box_threshold=0.08)
-    once = pipeline(park, stamp=0).poses
-    twice = pipeline(park).poses
+    pipeline = PosePipeline(Counting(mppose.settings), second_look=True, box_threshold=0.08, filter_cutoff=0)
+    twice = pipeline(park, stamp=0).poses
+    boxes, likely = counts
+    once = pipeline(park, stamp=0.03).poses
 
-    assert counts[0] == counts[1] > counts[2] >= len(twice) == len(once) == 2
-    assert len(counts) == 3
+    assert boxes > likely >= len(twice) >= 2
+    assert counts[2:] == [len(twice)]
     assert 0 < np.median(np.abs(walker(twice) - walker(once))[:, :2]) < 5
 
 

@@ -24,7 +24,7 @@ class Glance:
 class Estimator(Protocol):
     """One that also has `follow(expected: Poses, size: Size) -> Regions` is spared most glances in video.
 
-    One that has `look_again(frame, regions, poses) -> Poses` may improve on its reading of a frame that stands alone.
+    One that reads a pose a region may have `look_again(frame, regions, poses) -> Poses`, to check on newcomers.
     """
 
     device: str

@@ -69,10 +69,12 @@ class Stream:
             return
         holds = glance.regions.hold(body_boxes(Poses.join([wanted, settled])))
         holds_wanted, holds_settled = holds[:, : len(wanted)], holds[:, len(wanted) :]
-        regions = glance.regions.select(np.flatnonzero(holds_wanted.any(1) | ~holds_settled.any(1)))
+        chosen = np.flatnonzero(holds_wanted.any(1) | ~holds_settled.any(1))
         passed_over = wanted.select(holds_wanted.sum(0) == 0)
         passed_over = passed_over.select(_heat_on(passed_over, glance.heatmap, reading.host.size) >= TRACE)
-        reading.read(Regions.join([regions, reading.follow(passed_over)]))
+        followed = reading.follow(passed_over)
+        unknown = np.r_[~holds_wanted[chosen].any(1), np.zeros(len(followed), bool)]
+        reading.read(Regions.join([glance.regions.select(chosen), followed]), unknown)
 
     def _result(self, reading: Reading) -> Result:
         rows = self._tracks.rows[self._tracks.rows["present"]]
