@@ -18,7 +18,7 @@ from hrpose_ros.dds import free_dead_segments
 
 NOTICE_SECONDS = 0.2
 """How long a wait may last before it looks for a signal."""
-GRACE_SECONDS = 1.5
+GRACE_SECONDS = 1.0
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
