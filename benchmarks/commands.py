@@ -19,6 +19,7 @@ from rosbags.rosbag2 import Writer
 from hrpose_core.sources.bags import TYPES
 from hrpose_core.sources.topics import COMPRESSED_TYPE
 from hrpose_core.sources.videos import Video
+from hrpose_ros.bench.results_bag import HUMBLE_READS
 
 from timing import CLIP, park
 
@@ -27,7 +28,7 @@ def write_bag(path: Path, frames: int) -> None:
     """The clip over and over, as 1080p JPEGs."""
     kinds: Any = TYPES.types
     jpegs = [cv2.imencode(".jpg", cv2.resize(shot.load().stored()[0], (1920, 1080)))[1].ravel() for shot in Video(CLIP)]
-    with Writer(path, version=8) as writer:
+    with Writer(path, version=HUMBLE_READS) as writer:
         topic = writer.add_connection("/image/compressed", COMPRESSED_TYPE, typestore=TYPES)
         for number in range(frames):
             nanoseconds = number * 10**9 // 30

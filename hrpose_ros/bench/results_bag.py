@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from rosbags.rosbag2 import Writer
@@ -18,7 +18,7 @@ from hrpose_core.sources.protocols import Shot
 from hrpose_core.sources.topics import nanoseconds_of
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
-HUMBLE_READS = 8
+HUMBLE_READS: Final = 8
 """With sqlite3. Version 9 writes QoS profiles as a list, which Humble cannot parse."""
 _TABLES = {"/hrpose/keypoints": keypoint_table, "/hrpose/regions": region_table}
 
@@ -36,6 +36,6 @@ def writing_results(path: Path) -> Iterator[Callable[[Shot, Result], None]]:
             cloud = kinds[CLOUD](header=header, data=table.reshape(-1).view(np.uint8), **layout)
             writer.write(connection, nanoseconds_of(header), TYPES.serialize_cdr(cloud, CLOUD))
 
-    with drafting(path) as draft, Writer(draft, version=HUMBLE_READS) as writer:  # type: ignore[arg-type]
+    with drafting(path) as draft, Writer(draft, version=HUMBLE_READS) as writer:
         connections = [writer.add_connection(topic, CLOUD, typestore=TYPES) for topic in _TABLES]
         yield write
