@@ -16,7 +16,7 @@ from typing import Any
 import cv2
 from rosbags.rosbag2 import Writer
 
-from hrpose_core.sources.bags import TYPES
+from hrpose_core.sources.cdr import TYPES
 from hrpose_core.sources.topics import COMPRESSED_TYPE
 from hrpose_core.sources.videos import Video
 from hrpose_ros.bench.results_bag import HUMBLE_READS

@@ -20,7 +20,7 @@ from hrpose_ros.launch_plan import ARGUMENTS, plan, with_large_frames
 
 from timing import CLIP
 
-RESTARTS, PATIENCE_SECONDS = 20, 90
+RESTARTS, PATIENCE_SECONDS, FRAME_SECONDS = 20, 90, 1 / 30
 
 
 def start(module: str, environment: dict[str, str], parameter: str) -> subprocess.Popen[bytes]:
@@ -46,9 +46,9 @@ def restart_and_kill() -> None:
             while not heard and node.poll() is None and time.monotonic() - started < PATIENCE_SECONDS:
                 rclpy.spin_once(watcher, timeout_sec=0.1)
             first_result = time.monotonic() - started
-            # Not at once: the node then still holds the lock of the watcher's queue, which Fast DDS never gets back.
-            time.sleep(0.31)
+            time.sleep(restart / RESTARTS * FRAME_SECONDS)  # each kill at another moment of a frame's work
             node.kill()
+            node.wait()
             if not heard:
                 sys.exit(f"no result after restart {restart}")
             used = shutil.disk_usage(SHARED_MEMORY).used >> 20

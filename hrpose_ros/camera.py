@@ -21,9 +21,10 @@ from hrpose_core.sources.encodings import frame_from_message
 from hrpose_core.sources.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, IMAGE, camera_info_beside, seconds_of
 from hrpose_ros.dds import LARGE_FRAMES_ADVICE
 from hrpose_ros.diagnostics import Health
+from hrpose_ros.messages import header_message
 from hrpose_ros.outputs import Outputs
 from hrpose_ros.settings import NodeSettings
-from hrpose_ros.subscription import ImageSubscription
+from hrpose_ros.subscription import ImageSubscription, Load
 from hrpose_ros.worker import NewestOnly
 
 
@@ -44,17 +45,20 @@ class Camera:
         self._infos: list[Any] = []
 
     def open(self, readers: NewestOnly, painters: NewestOnly) -> None:
-        def take(image: Any) -> None:
-            work = partial(self._guarded, partial(self._answer, image, painters))
+        def take_image(load: Load) -> None:
+            work = partial(self._guarded, partial(self._answer, load, painters))
             self._health.received(dropped_another=readers.offer(self._name, work))
 
+        def take_depth(load: Load) -> None:
+            self._guarded(lambda: self._take_companion(DEPTH, load()))
+
         self._health.restart()
-        for role, taker in ((IMAGE, take), (DEPTH, partial(self._take_companion, DEPTH))):
+        for role, taker in ((IMAGE, take_image), (DEPTH, take_depth)):
             self._images[role] = ImageSubscription(self._node, self._topics[role], role, self._settings, taker)
         for role in (CAMERA_INFO, DEPTH_INFO)[: 1 + (self._topics[DEPTH_INFO] != self._topics[CAMERA_INFO])]:
-            taker = partial(self._take_companion, role)
+            take_info = partial(self._take_companion, role)
             self._infos.append(
-                self._node.create_subscription(CameraInfo, self._topics[role], taker, qos_profile_sensor_data)
+                self._node.create_subscription(CameraInfo, self._topics[role], take_info, qos_profile_sensor_data)
             )
 
     def close(self) -> None:
@@ -104,17 +108,17 @@ class Camera:
         except Exception as error:  # whatever went wrong, the next frame is served
             self._health.failed("failure", first_line(error), traceback.format_exc())
 
-    def _answer(self, image: Any, painters: NewestOnly) -> None:
-        started, stamp = time.perf_counter(), seconds_of(image.header)
-        frame = frame_from_message(image)
+    def _answer(self, load: Load, painters: NewestOnly) -> None:
+        started, image = time.perf_counter(), load()
+        frame, header, stamp = frame_from_message(image), header_message(image.header), seconds_of(image.header)
         decoded = time.perf_counter()
         result = self._pipeline(frame, stamp, self._name)
         estimated = time.perf_counter()
-        result = self.lifter(result, image.header)
+        result = self.lifter(result, header)
         lifted = time.perf_counter()
-        self._outputs.publish_results(result, image.header)
+        self._outputs.publish_results(result, header)
         if self._outputs.is_watched:
-            paint = partial(self._outputs.publish_views, result, frame, image.header, self.lifter)
+            paint = partial(self._outputs.publish_views, result, frame, header, self.lifter)
             painters.offer(self._name, partial(self._guarded, paint))
 
         measures = {

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import array
 import struct
+from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
@@ -17,6 +19,11 @@ __all__ = ["read_keypoints"]
 
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
+
+
+def header_message(header: Any) -> Header:
+    """From the header of a message that rosbags has read."""
+    return Header(stamp=Time(sec=header.stamp.sec, nanosec=header.stamp.nanosec), frame_id=header.frame_id)
 
 
 def keypoints_message(result: Result, header: Header) -> PointCloud2:

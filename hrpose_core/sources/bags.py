@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
 
-from hrpose_core.errors import HrposeError, InputError, first_line
+from hrpose_core.errors import InputError, first_line
+from hrpose_core.sources.cdr import TYPES, deserialise
 from hrpose_core.sources.encodings import frame_from_message, is_depth
 from hrpose_core.sources.protocols import Shot
 from hrpose_core.sources.topics import (
@@ -29,8 +29,6 @@ from hrpose_core.sources.topics import (
 )
 from hrpose_core.sources.videos import USUAL_RATE
 
-# Bags from before Iron carry no definitions, and the messages that we read are the same in every release.
-TYPES = get_typestore(Stores.ROS2_HUMBLE)
 MOST_COMPANIONS = 24
 
 
@@ -90,7 +88,7 @@ class Bag:
         try:
             with AnyReader(self._files, default_typestore=TYPES) as reader:
                 yield reader
-        except HrposeError:
+        except InputError:
             raise
         except Exception as error:  # each storage and compression library has errors of its own
             raise InputError(f"cannot read the bag {self._path}: {first_line(error)}") from error
@@ -123,7 +121,7 @@ def _first(reader: AnyReader, topic: str) -> Any:
 
 def _unpack(reader: AnyReader, message_type: str, data: bytes) -> tuple[Any, bytes]:
     data = data if reader.is2 else TYPES.ros1_to_cdr(data, message_type)  # type: ignore[assignment]
-    return TYPES.deserialize_cdr(data, message_type), data
+    return deserialise(data, message_type), data
 
 
 def _shot(index: int, image: Any, companions: list[tuple[str, Any]]) -> Shot:

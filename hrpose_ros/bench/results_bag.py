@@ -13,7 +13,7 @@ from rosbags.rosbag2 import Writer
 from hrpose_core.clouds import cloud_layout, keypoint_table, region_table
 from hrpose_core.files import drafting
 from hrpose_core.results import Result
-from hrpose_core.sources.bags import TYPES
+from hrpose_core.sources.cdr import TYPES
 from hrpose_core.sources.protocols import Shot
 from hrpose_core.sources.topics import nanoseconds_of
 

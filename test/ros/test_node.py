@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseArray
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, RegionOfInterest
 from std_msgs.msg import Header
@@ -82,6 +83,9 @@ def test_silence_and_bad_frames_are_reported_and_the_next_frame_is_served(bench,
     bench.wait(lambda: health["frames_bad"] == "1")
 
     assert "bad frame: encoding '32FC1'" in health["message"]
+    camera.publish(serialize_message(stamped(park, 2))[:-1000])
+    bench.wait(lambda: health["frames_bad"] == "2")
+    assert "not a whole sensor_msgs/msg/Image" in health["message"]
     assert bench.answer(camera, stamped(park, 2), heard).height >= 1
     assert "openvino cpu" in health["engine"]
 

@@ -163,6 +163,11 @@ def test_a_frozen_viewer_does_not_hold_up_poses(bench, park):
             viewer.kill()
 
 
+def test_a_subscription_that_joins_in_the_middle_of_a_frame_gets_the_next(ros):
+    command = [sys.executable, Path(__file__).with_name("late_joiner.py"), "/late/image", "joiner"]
+    assert subprocess.run(command, timeout=120).returncode == 0
+
+
 def test_the_memory_of_a_killed_node_is_freed_by_the_next(bench):
     def segments():
         return {path for path in SHARED_MEMORY.glob("fast*") if path.stat().st_size >= SEGMENT_BYTES}
