@@ -16,7 +16,7 @@ from typing import Any
 import cv2
 from rosbags.rosbag2 import Writer
 
-from hrpose_core.sources.cdr import TYPES
+from hrpose_core.sources.cdr import TYPES, header_at
 from hrpose_core.sources.topics import COMPRESSED_TYPE
 from hrpose_core.sources.videos import Video
 from hrpose_ros.bench.results_bag import HUMBLE_READS
@@ -32,10 +32,7 @@ def write_bag(path: Path, frames: int) -> None:
         topic = writer.add_connection("/image/compressed", COMPRESSED_TYPE, typestore=TYPES)
         for number in range(frames):
             nanoseconds = number * 10**9 // 30
-            stamp = kinds["builtin_interfaces/msg/Time"](*divmod(nanoseconds, 10**9))
-            image = kinds[COMPRESSED_TYPE](
-                kinds["std_msgs/msg/Header"](stamp, "camera"), "jpeg", jpegs[number % len(jpegs)]
-            )
+            image = kinds[COMPRESSED_TYPE](header_at(nanoseconds, "camera"), "jpeg", jpegs[number % len(jpegs)])
             writer.write(topic, nanoseconds, TYPES.serialize_cdr(image, COMPRESSED_TYPE))
 
 
@@ -60,6 +57,9 @@ def main() -> None:
             write_bag(bag, frames)
             measure(f"run, {frames} frames", "run", bag, "--out", folder / "poses.json")
             measure(f"bench, {frames} frames", "bench", bag, "--out", folder / "bench")
+            labelled, count = folder / f"labelled {frames}", frames // 10
+            measure(f"label, {count} of {frames} frames", "label", bag, "--out", labelled, "--count", count)
+            measure(f"eval, {count} frames", "eval", labelled / "labels.json", "--out", folder / "report")
 
 
 if __name__ == "__main__":

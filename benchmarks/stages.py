@@ -14,12 +14,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 
 from hrpose_core import PosePipeline, Result
 from hrpose_core.engines.openvino_engine import CropEngine, GlanceEngine, RegionEngine
 from hrpose_core.frame import HostFrame
+from hrpose_core.reading import Reading
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
 from hrpose_ros import messages
@@ -59,10 +61,9 @@ def main() -> None:
     regions = [pipeline(image).regions for image in images]  # also warms up
 
     for image, same_regions in zip(images, regions, strict=True):
-        frame = HostFrame(image)
-        timed("eager torch", eager.estimator.glance)(frame)
-        if len(same_regions):
-            timed("eager torch", eager.estimator.read)(frame, same_regions)
+        reading = Reading(eager.estimator, eager.settings, HostFrame(image))
+        if timed("eager torch", reading.glance)().poses is None:
+            timed("eager torch", reading.read)(same_regions, np.ones(len(same_regions), bool))
 
     for owner, method, stage in (
         *((engine, "__call__", "networks") for engine in (CropEngine, GlanceEngine, RegionEngine)),

@@ -13,6 +13,11 @@ from hrpose_core.errors import FrameError
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 
 
+def header_at(nanoseconds: int, frame_id: str) -> Any:
+    kinds: Any = TYPES.types
+    return kinds["std_msgs/msg/Header"](kinds["builtin_interfaces/msg/Time"](*divmod(nanoseconds, 10**9)), frame_id)
+
+
 def deserialise(serialised: bytes, message_type: str) -> Any:
     """The message's arrays are views of `serialised`: rosbags would copy `bytes`, but not a memoryview."""
     try:

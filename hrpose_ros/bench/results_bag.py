@@ -13,7 +13,7 @@ from rosbags.rosbag2 import Writer
 from hrpose_core.clouds import cloud_layout, keypoint_table, region_table
 from hrpose_core.files import drafting
 from hrpose_core.results import Result
-from hrpose_core.sources.cdr import TYPES
+from hrpose_core.sources.cdr import TYPES, header_at
 from hrpose_core.sources.protocols import Shot
 from hrpose_core.sources.topics import nanoseconds_of
 
@@ -28,8 +28,7 @@ def writing_results(path: Path) -> Iterator[Callable[[Shot, Result], None]]:
     kinds: Any = TYPES.types
 
     def write(shot: Shot, result: Result) -> None:
-        stamp = kinds["builtin_interfaces/msg/Time"](*divmod(round(1e9 * (shot.stamp or 0)), 10**9))
-        header = shot.header or kinds["std_msgs/msg/Header"](stamp, "camera")
+        header = shot.header or header_at(round(1e9 * (shot.stamp or 0)), "camera")
         for connection, build in zip(connections, _TABLES.values(), strict=True):
             table = build(result)
             layout = cloud_layout(table, kinds["sensor_msgs/msg/PointField"])
