@@ -14,10 +14,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
-from hrpose_core.errors import InputError
+from hrpose_core.errors import FrameError, InputError
 from hrpose_core.sources.bags import Bag
 from hrpose_core.sources.protocols import Source
 from hrpose_core.sources.topics import COMPRESSED_TYPE, IMAGE, RAW_TYPE, compressed_twin, nanoseconds_of
+from hrpose_ros.diagnostics import LOG_SECONDS
 from hrpose_ros.messages import image_message
 from hrpose_ros.subscription import MESSAGE_CLASSES
 
@@ -34,7 +35,7 @@ class Player:
         if source.rate is None:
             raise InputError("only a video or a bag can be played, and not images")
         self._source, self._frame_id, self.rate = source, frame_id, source.rate
-        self._publishers = {}
+        self._logger, self._publishers = node.get_logger(), {}
         for role, message_type in (source.types if isinstance(source, Bag) else {IMAGE: RAW_TYPE}).items():
             topic = compressed_twin(node.resolve_topic_name(role), role) if message_type == COMPRESSED_TYPE else role
             self._publishers[role] = node.create_publisher(MESSAGE_CLASSES.get(message_type, CameraInfo), topic, QUEUE)
@@ -76,7 +77,11 @@ class Player:
                 yield record.role, record.nanoseconds, nanoseconds_of(record.message.header), bytes(record.serialised)
             return
         for shot in self._source:
-            frame, nanoseconds = shot.load(), round(1e9 * shot.id / self.rate)
+            try:
+                frame, nanoseconds = shot.load(), round(1e9 * shot.id / self.rate)
+            except FrameError as error:
+                self._logger.warning(f"skipping frame {shot.id}: {error}", throttle_duration_sec=LOG_SECONDS)
+                continue
             image = image_message(frame.shrink(frame.size), Header(frame_id=self._frame_id))
             yield IMAGE, nanoseconds, nanoseconds, image
 

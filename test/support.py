@@ -70,6 +70,13 @@ def write_video(path, images, rate=30):
     return path
 
 
+def damage(path):
+    """Zeroes a fifth of the file, from its middle on."""
+    with path.open("r+b") as file:
+        file.write(bytes(file.seek(path.stat().st_size // 2) * 2 // 5))
+    return path
+
+
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 

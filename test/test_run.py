@@ -10,7 +10,7 @@ from rosbags.rosbag2 import StoragePlugin
 from hrpose_core.sources.videos import Video
 from hrpose_ros.cli import main
 
-from support import bag_image, bag_message, write_bag, write_video
+from support import bag_image, bag_message, damage, write_bag, write_video
 
 
 @pytest.fixture
@@ -52,6 +52,14 @@ def test_a_video_gets_track_ids_and_a_rendered_copy(run, person, tmp_path):
     assert [(record["image_id"], record["track_id"]) for record in records] == [(0, 1), (1, 1), (2, 1), (3, 1)]
     drawn = Video(tmp_path / "drawn.mp4")
     assert (drawn.count, drawn.rate) == (4, 10)
+
+
+def test_a_video_goes_on_after_a_damaged_stretch(run, person, tmp_path, capsys):
+    records = run(damage(write_video(tmp_path / "in.mp4", [np.roll(person, shift, 1) for shift in range(60)])))
+    out, errors = capsys.readouterr()
+    frames, skipped = map(int, re.search(r"in (\d+) frames, (\d+) skipped", out).groups())
+    assert (records[-1]["image_id"], frames + skipped) == (59, 60)
+    assert "the video is damaged here" in errors
 
 
 @pytest.mark.parametrize("storage", StoragePlugin)

@@ -11,12 +11,14 @@ from pathlib import Path
 import cv2
 
 from hrpose_core.arrays import Pixels, Size
-from hrpose_core.errors import InputError
+from hrpose_core.errors import FrameError, InputError
 from hrpose_core.files import drafting
 from hrpose_core.frame import HostFrame
 from hrpose_core.sources.protocols import Shot
 
 USUAL_RATE = 30.0
+LONGEST_DAMAGE = 300
+"""In frames: how far to look for a good one."""
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".avi")
 
 
@@ -31,17 +33,25 @@ class Video:
             raise InputError(f"{path} is not a video that OpenCV can decode, nor an image or a bag")
 
     def __iter__(self) -> Iterator[Shot]:
-        capture = self._open()
+        """OpenCV fails alike at a damaged frame and at the end, so only a later frame tells which it was."""
+        capture, after_last_good = self._open(), 0
         for index in itertools.count():
             decoded, pixels = capture.read()
-            if not decoded:
+            if decoded:
+                yield from (Shot(damaged, _refuse) for damaged in range(after_last_good, index))
+                yield Shot(index, partial(HostFrame, pixels), stamp=index / (self.rate or USUAL_RATE))
+                after_last_good = index + 1
+            elif index >= min(self.count, after_last_good + LONGEST_DAMAGE):
                 return
-            yield Shot(index, partial(HostFrame, pixels), stamp=index / (self.rate or USUAL_RATE))
 
     def _open(self) -> cv2.VideoCapture:
         capture = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # phones store portrait video on its side
         return capture
+
+
+def _refuse() -> HostFrame:
+    raise FrameError("the video is damaged here")
 
 
 @contextlib.contextmanager

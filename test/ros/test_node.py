@@ -19,7 +19,7 @@ from hrpose_core.weights.storage import save_weights
 from hrpose_ros.messages import read_keypoints
 
 from ros_support import stamped
-from support import CLIP, ROOT, bag_calibration, bag_image, best_oks, on_canvas, write_bag
+from support import CLIP, ROOT, bag_calibration, bag_image, best_oks, damage, on_canvas, write_bag, write_video
 
 
 @pytest.mark.parametrize(("estimator", "least"), [("openpose", 0.75), ("mppose", 0.6), ("onnx", 0.75)])
@@ -173,6 +173,14 @@ def test_a_replayed_video_keeps_the_walkers_id(bench):
     assert heard[0].header.frame_id == "camera"
     ids = [set(read_keypoints(message)["track_id"][:, 0]) for message in heard]
     assert sum(bool(before & after) for before, after in itertools.pairwise(ids)) >= 12
+
+
+def test_a_replay_plays_on_past_damage(bench, person, tmp_path):
+    video = write_video(tmp_path / "in.mp4", [np.roll(person, shift, 1) for shift in range(59)] + [0 * person])
+    heard = bench.listen(Image, "image")
+    bench.start("replay", source=damage(video))
+    bench.wait(lambda: any(np.frombuffer(image.data, np.uint8).mean() < 20 for image in heard))
+    assert "the video is damaged here" in bench.log
 
 
 def test_a_replayed_bag_brings_its_stamps_calibration_and_clock(bench, park, tmp_path):
