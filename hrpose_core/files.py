@@ -14,7 +14,7 @@ from hrpose_core.errors import InputError
 @contextlib.contextmanager
 def drafting(path: Path) -> Iterator[Path]:
     """Write the file or folder that this yields; it becomes `path` only if the block ends well."""
-    if path.exists() and not path.is_file() and not path.is_dir():  # /dev/null or a pipe must not be replaced
+    if _is_stream(path):
         yield path
         return
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -31,11 +31,25 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             os.fsync(file.fileno())
 
 
-def refuse_overwriting(inputs: list[Path | str | None], outputs: list[Path | None]) -> None:
-    """Before the work, not after it. A folder among the inputs stands for what it holds, but for JSON."""
+def prepare_outputs(inputs: list[Path | str | None], outputs: list[Path | None]) -> None:
+    """Makes the outputs' folders, and refuses before the work what could not or must not be written after it.
+
+    A folder among the inputs stands for what it holds, but for JSON.
+    """
     taken = [Path(path).expanduser().resolve() for path in inputs if path]
     for output in (path.resolve() for path in outputs if path):
         holder = output.parent if output.is_file() and output.suffix != ".json" else None
         if output in taken or holder in taken:
             raise InputError(f"{output} is an input or another output of this command, and would be overwritten")
         taken.append(output)
+    for output in (path for path in outputs if path and not _is_stream(path)):
+        try:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=output.parent).close()
+        except OSError as error:
+            raise InputError(f"cannot write {output}: {error.strerror}") from error
+
+
+def _is_stream(path: Path) -> bool:
+    """/dev/null or a pipe, which must not be replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()

@@ -75,8 +75,9 @@ def test_a_ros_1_bag_opens_with_its_depth_and_calibration(tmp_path):
 def test_a_truncated_bag_is_one_line(tmp_path, storage):
     file = next(write_bag(tmp_path / "bag", grey_frames(0, 1, 2, 3), storage).glob("bag.*"))
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
-    with pytest.raises(InputError, match=r"^cannot read the bag [^\n]*$"):
+    with pytest.raises(InputError, match=r"^cannot read the bag [^\n]*$") as refusal:
         contents(tmp_path / "bag")
+    assert ("mcap recover" in str(refusal.value)) == (storage == StoragePlugin.MCAP)
 
 
 def test_photos_with_alpha_or_16_bits_read_as_a_viewer_shows_them(tmp_path):

@@ -7,13 +7,14 @@ from pathlib import Path
 from hrpose_core.errors import InputError
 from hrpose_core.sources.images import SUFFIXES, Images
 from hrpose_core.sources.protocols import Source
-from hrpose_core.sources.videos import Video
+from hrpose_core.sources.videos import VIDEO_SUFFIXES, Video
 
 _BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
+RECORDING_SUFFIXES = {*SUFFIXES, *VIDEO_SUFFIXES, *_BAG_SUFFIXES}
 
 
 def _bag_files(path: Path) -> list[Path]:
-    """A recording that was killed has no metadata.yaml, but its storage files can be read all the same."""
+    """Without a metadata.yaml, which a killed recorder does not write, the storage files are read as they are."""
     if not path.is_dir():
         return [path] if path.suffix in _BAG_SUFFIXES else []
     if (path / "metadata.yaml").is_file():

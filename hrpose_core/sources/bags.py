@@ -30,6 +30,7 @@ from hrpose_core.sources.topics import (
 from hrpose_core.sources.videos import USUAL_RATE
 
 MOST_COMPANIONS = 24
+_UNFINISHED_MCAP = "its end is missing, as after a killed recorder; `mcap recover` saves the rest"
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class Bag:
         except InputError:
             raise
         except Exception as error:  # each storage and compression library has errors of its own
-            raise InputError(f"cannot read the bag {self._path}: {first_line(error)}") from error
+            cause = _UNFINISHED_MCAP if "end magic" in str(error) else first_line(error)
+            raise InputError(f"cannot read the bag {self._path}: {cause}") from error
 
     def _choose_camera(self, firsts: dict[str, Any], topic: str) -> str:
         if topic:

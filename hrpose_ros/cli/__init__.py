@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from hrpose_core import HrposeError, __version__
 from hrpose_ros.cli import bench, doctor, download, evaluate, export, label, run, train
+from hrpose_ros.cli.termination import unwind_on_sigterm
 
 COMMANDS = {
     "run": run,
@@ -30,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, command in COMMANDS.items():
         command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
     arguments = parser.parse_args(argv)
+    unwind_on_sigterm()
     try:
         COMMANDS[arguments.command].execute(arguments)
     except (HrposeError, OSError) as error:

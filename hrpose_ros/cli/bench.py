@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hrpose_core import HrposeError, InputError, SettingsError
+from hrpose_core.files import prepare_outputs
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
 from hrpose_core.sources.protocols import Source
 from hrpose_core.tables import markdown_table
 from hrpose_ros.bench.measures import Run
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, path
+from hrpose_ros.cli.termination import in_own_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if arguments.write_bag and (modes != ["offline"] or len(configurations) > 1 or arguments.write_bag.exists()):
         raise InputError("--write-bag takes one configuration, mode offline, and a folder that does not exist yet")
     source = open_source(arguments.input, arguments.topic)
-    arguments.out.mkdir(parents=True, exist_ok=True)
+    prepare_outputs([arguments.input], [arguments.out / "bench.json", arguments.write_bag])
     runs, highest_hz = list[Run](), dict[str, float]()
     for name, values in configurations.items():
         if "offline" in modes:
@@ -63,10 +63,10 @@ def execute(arguments: argparse.Namespace) -> None:
 def _offline(name: str, values: dict[str, Any], arguments: argparse.Namespace) -> Run:
     from hrpose_ros.bench.offline import run_offline
 
-    # A process of its own, so that its memory is this configuration's alone.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        where = (arguments.input, arguments.topic, arguments.frames, arguments.write_bag)
-        return pool.submit(run_offline, name, values, *where).result()
+    # So that its memory is this configuration's alone.
+    return in_own_process(
+        run_offline, name, values, arguments.input, arguments.topic, arguments.frames, arguments.write_bag
+    )
 
 
 def _live(

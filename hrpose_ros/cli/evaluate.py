@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hrpose_core import COCO, InputError, PosePipeline
 from hrpose_core.estimators import build_reader
 from hrpose_core.evaluation.canvas import CANVASES, Canvas
-from hrpose_core.files import refuse_overwriting
+from hrpose_core.files import prepare_outputs
 from hrpose_core.labels import Labels, read_labels
 from hrpose_core.settings import Settings
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, path, pipeline_settings
@@ -43,8 +43,7 @@ def execute(arguments: argparse.Namespace) -> None:
         settings = pipeline_settings(arguments, None)
         rows = {f"{settings.estimator} {settings.preset}": settings}
     labels = read_labels(arguments.labels, arguments.images)
-    refuse_overwriting([arguments.labels], [arguments.out / "report.json"])
-    arguments.out.mkdir(parents=True, exist_ok=True)
+    prepare_outputs([arguments.labels], [arguments.out / "report.json"])
     score = _on_boxes if arguments.boxes or labels.skeleton != COCO else _on_canvases
     scores = score(rows, labels, arguments)
     write_report(scores, arguments.out)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from hrpose_core.files import refuse_overwriting, write_atomically
+from hrpose_core.files import prepare_outputs, write_atomically
 from hrpose_core.networks.architectures import ARCHITECTURES, MPPoseArchitecture
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
@@ -23,7 +23,7 @@ def execute(arguments: argparse.Namespace) -> None:
     from hrpose_core.weights.storage import load_graph
 
     weights, kind = own_weights(arguments.network, arguments.weights), ARCHITECTURES[arguments.network]
-    refuse_overwriting([weights], [arguments.out])
+    prepare_outputs([weights], [arguments.out])
     architecture, graph = read_architecture(weights, kind), load_graph(weights, kind, int8=False)
     size = (architecture.width, architecture.height) if isinstance(architecture, MPPoseArchitecture) else None
     onnx = to_onnx(graph, size)

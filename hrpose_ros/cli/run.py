@@ -14,9 +14,9 @@ from hrpose_core import InputError, PosePipeline
 from hrpose_core.arrays import Pixels
 from hrpose_core.coco_results import to_records
 from hrpose_core.drawing import draw_overlay
-from hrpose_core.files import refuse_overwriting, write_atomically
+from hrpose_core.files import prepare_outputs, write_atomically
 from hrpose_core.settings import Settings
-from hrpose_core.sources import open_source
+from hrpose_core.sources import RECORDING_SUFFIXES, open_source
 from hrpose_core.sources.images import write_image
 from hrpose_core.sources.protocols import Shot, Source
 from hrpose_core.sources.videos import writing_video
@@ -37,10 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     settings = pipeline_settings(arguments, arguments.config)
     source = open_source(arguments.input, arguments.topic)
-    refuse_overwriting([arguments.input, arguments.config, settings.weights], [arguments.out, arguments.render])
+    prepare_outputs([arguments.input, arguments.config, settings.weights], [arguments.out, arguments.render])
     if arguments.out.is_dir():
         raise InputError(f"--out must name a file, and {arguments.out} is a folder")
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    if arguments.out.suffix.lower() in RECORDING_SUFFIXES:
+        raise InputError(f"--out takes the poses as JSON, which {arguments.out} is no name for; --render draws them")
     pipeline = PosePipeline(**asdict(settings))
     frames, records, milliseconds, left_out = GoodFrames(source), [], list[float](), 0
     with _renderer(arguments.render, arguments.input, source) as render:
