@@ -111,7 +111,9 @@ def test_a_crowd_is_served_in_turn_and_nobody_is_dropped():
         assert result.ages.max() < 2.5 / 30
 
 
-@pytest.mark.parametrize("stamps", [[0] * 4, [5, 5, 5, 5], [9, 9.03, 1, 1.03], [1, np.nan, 1.1, 1.2]])
+@pytest.mark.parametrize(
+    "stamps", [[0] * 4, [5, 5, 5, 5], [9, 9.03, 1, 1.03], [1, np.nan, 1.1, 1.2], [2e9, 0, 2e9 + 0.06, 2e9 + 0.1]]
+)
 def test_stamps_that_stand_still_or_go_back_give_the_right_joints_and_keep_the_id(stamps):
     stage = Puppets()
     for frame, stamp in enumerate(stamps):
