@@ -91,7 +91,7 @@ def test_mistakes_get_one_line_and_destroy_nothing(run, person, tmp_path, capsys
         ([stereo], "/left, /right"),
         ([photo, "--render", photo], "overwritten"),
         ([twins.parent, "--render", twins.parent], "overwritten"),
-        ([photo, "--out", text], "--render draws them"),
+        ([photo, "--out", text], "--render draws the poses"),
         ([photo, "--out", "/proc/poses.json"], "cannot write /proc/poses.json"),
         ([photo, "--min-score", 3], "min_score must be from"),
         ([photo, "--config", "nameless"], "neither a file nor one of"),

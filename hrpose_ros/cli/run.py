@@ -37,11 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> None:
     settings = pipeline_settings(arguments, arguments.config)
     source = open_source(arguments.input, arguments.topic)
-    prepare_outputs([arguments.input, arguments.config, settings.weights], [arguments.out, arguments.render])
     if arguments.out.is_dir():
         raise InputError(f"--out must name a file, and {arguments.out} is a folder")
     if arguments.out.suffix.lower() in RECORDING_SUFFIXES:
-        raise InputError(f"--out takes the poses as JSON, which {arguments.out} is no name for; --render draws them")
+        raise InputError(f"--out writes JSON, so it cannot be {arguments.out}; --render draws the poses")
+    prepare_outputs([arguments.input, arguments.config, settings.weights], [arguments.out, arguments.render])
     pipeline = PosePipeline(**asdict(settings))
     frames, records, milliseconds, left_out = GoodFrames(source), [], list[float](), 0
     with _renderer(arguments.render, arguments.input, source) as render:
