@@ -11,7 +11,7 @@ import yaml
 from rosbags.convert import convert
 from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
-from hrpose_core import InputError
+from hrpose_core import FrameError, InputError
 from hrpose_core.sources import open_source
 from hrpose_core.sources.images import read_image
 from hrpose_core.sources.videos import writing_video
@@ -94,6 +94,14 @@ def test_a_huge_photo_is_refused_by_its_header(tmp_path):
     PIL.Image.new("1", (20_000, 20_000)).save(tmp_path / "huge.png")
     with pytest.raises(InputError, match="too large"):
         read_image(tmp_path / "huge.png")
+
+
+def test_a_huge_video_is_refused_when_it_is_opened(tmp_path):
+    writer = cv2.VideoWriter(str(tmp_path / "wide.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (8208, 16))
+    writer.write(np.zeros((16, 8208, 3), np.uint8))
+    writer.release()
+    with pytest.raises(FrameError, match="not 8208 x 16"):
+        open_source(tmp_path / "wide.avi")
 
 
 def test_an_interrupted_video_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -13,7 +13,7 @@ import cv2
 from hrpose_core.arrays import Pixels, Size
 from hrpose_core.errors import FrameError, InputError
 from hrpose_core.files import drafting
-from hrpose_core.frame import HostFrame
+from hrpose_core.frame import HostFrame, check_size
 from hrpose_core.sources.protocols import Shot
 
 USUAL_RATE = 30.0
@@ -31,6 +31,7 @@ class Video:
         self.count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
         if not capture.grab():
             raise InputError(f"{path} is not a video that OpenCV can decode, nor an image or a bag")
+        check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
 
     def __iter__(self) -> Iterator[Shot]:
         """OpenCV fails alike at a damaged frame and at the end, so only a later frame tells which it was."""
