@@ -101,3 +101,5 @@ def test_label_keeps_varied_frames_in_the_form_that_cvat_reads(park, tmp_path, c
     assert (len(empty.boxes), cv2.imread(str(empty.path)).shape) == (0, (480, 640, 3))
     assert main(command) == 1
     assert "may hold corrected labels" in capsys.readouterr().err
+    assert main([*command, "--out", "/proc/set"]) == 1
+    assert "cannot write /proc/set" in capsys.readouterr().err

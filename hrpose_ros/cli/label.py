@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hrpose_core import InputError, PosePipeline, SettingsError
-from hrpose_core.files import drafting
+from hrpose_core.files import drafting, prepare_outputs
 from hrpose_core.labels.model_labels import CATEGORY, annotate
 from hrpose_core.labels.variety import most_varied, thumbnail
 from hrpose_core.settings import Settings
@@ -42,6 +42,7 @@ def execute(arguments: argparse.Namespace) -> None:
     preset = {"preset": getattr(arguments, "preset", "accurate")}
     settings = Settings.pick(node_values(arguments, arguments.config) | preset)
     source = open_source(arguments.input, arguments.topic)
+    prepare_outputs([arguments.input], [arguments.out])
     pipeline = PosePipeline(**asdict(replace(settings, min_score=DOUBTFUL_SHARE * settings.min_score)))
     chosen = _choose(source, arguments.count)
     images, records = list[dict[str, Any]](), list[dict[str, Any]]()
