@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import cast
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -12,15 +12,18 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hrpose_core.arrays import GREY
 from hrpose_core.networks.layers import SPREAD
+from hrpose_core.networks.mobile_mppose import MobileMPPose
 from hrpose_core.networks.mppose import BINS_PER_PIXEL, CEAM, MAP_STRIDE, MPPose
 from hrpose_core.networks.scout import Scout, reach
+
+Network = MPPose | MobileMPPose | Scout
 
 PEAK_REACH = 8
 """Pixels on each side of the likeliest place that count as the same answer."""
 
 
 class _Graph(nn.Module):
-    def __init__(self, network: MPPose | Scout) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = copy.deepcopy(network).eval()
         _fold(self.network)
@@ -28,7 +31,7 @@ class _Graph(nn.Module):
         first.weight.data = first.weight.data.flip(1) / SPREAD
         self.eval().requires_grad_(False)
 
-    def run(self, bgr: Tensor) -> Tensor:
+    def run(self, bgr: Tensor) -> Any:
         return self.network(bgr.permute(0, 3, 1, 2).float() - GREY)  # the shift stays, as padding must be grey
 
 
@@ -48,10 +51,12 @@ class MPPoseGraph(_Graph):
     outputs = ("joints", "joint_scores", "score")
 
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x_bins, y_bins, verdict, maps = (logits.float() for logits in self.run(bgr))
-        # Pooled bins only help to train the maps: read apart, x and y may come from two different peaks.
-        xy, mass = read_maps(maps) if cast(MPPose, self.network).head.pooled else read_bins(x_bins, y_bins)
-        verdict = verdict.sigmoid()
+        maps, verdict, bins = self.run(bgr)
+        if cast(MPPose, self.network).architecture.reads_bins:
+            xy, mass = read_bins(bins[0].float(), bins[1].float())
+        else:
+            xy, mass = read_maps(maps.float())
+        verdict = verdict.float().sigmoid()
         return xy, verdict[:, :-1] * mass, verdict[:, -1:]
 
 
@@ -84,8 +89,8 @@ def _centroid(probabilities: Tensor, peaks: Tensor, reach: int) -> tuple[Tensor,
     return (near * offsets).sum(-1) / (mass + 1e-6) - offsets[..., 0], mass
 
 
-def inference_graph(network: MPPose | Scout) -> nn.Module:
-    return MPPoseGraph(network) if isinstance(network, MPPose) else ScoutGraph(network)
+def inference_graph(network: Network) -> nn.Module:
+    return ScoutGraph(network) if isinstance(network, Scout) else MPPoseGraph(network)
 
 
 class _WholeCEAM(nn.Module):
@@ -109,6 +114,6 @@ def _fold(module: nn.Module) -> None:
         _fold(child)
         if isinstance(child, CEAM):
             setattr(module, name, _WholeCEAM(child))
-        elif isinstance(child, nn.BatchNorm2d):  # always second in a `conv`
+        elif isinstance(child, nn.BatchNorm2d | nn.SyncBatchNorm):  # always second in a `conv`
             setattr(module, "0", fuse_conv_bn_eval(cast(nn.Conv2d, module.get_submodule("0")), child))
             setattr(module, name, nn.Identity())

@@ -21,10 +21,9 @@ MODULES_PER_STAGE = (2, 4, 2)
 class PoseLogits(NamedTuple):
     """Bin i covers i/2 to (i+1)/2 pixels from the crop's edge."""
 
-    x: Tensor  # [people, joints, 2 * width]
-    y: Tensor  # [people, joints, 2 * height]
-    verdict: Tensor  # [people, joints + 1]: each joint is in view; then the pose's expected OKS
     maps: Tensor  # [people, joints, height / 4, width / 4]
+    verdict: Tensor  # [people, joints + 1]: each joint is in view; then the pose's expected OKS
+    bins: tuple[Tensor, ...] = ()  # x [people, joints, 2 * width] and y [people, joints, 2 * height], if it has any
 
 
 class CEAM(nn.Module):
@@ -41,7 +40,7 @@ class CEAM(nn.Module):
         self.split = (2**turn, 2, half // 2**turn)
         self.expand = conv(half, wide)
         self.filter = depthwise(wide, relu=True)
-        self.attention = _channel_attention(wide, max(half // 3, 4)) if attention else None
+        self.attention = channel_attention(wide, max(half // 3, 4)) if attention else None
         self.shrink = conv(wide, half, relu=False)
         nn.init.constant_(self.shrink.get_parameter("1.weight"), 0.3)  # start near the identity
 
@@ -57,7 +56,7 @@ class CEAM(nn.Module):
         return torch.stack((kept, worked + update.reshape(worked.shape)), 4).flatten(3).permute(0, 3, 1, 2)
 
 
-def _channel_attention(channels: int, hidden: int) -> nn.Module:
+def channel_attention(channels: int, hidden: int) -> nn.Module:
     return nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, channels), nn.Sigmoid())
 
 
@@ -172,7 +171,7 @@ class Head(nn.Module):
         heat = F.relu(maps)
         columns, rows = (heat.sum(2), heat.sum(3)) if self.pooled else (heat.flatten(2), heat.flatten(2))
         evidence = torch.cat((branches[-1].mean((2, 3)), (heat.amax((2, 3)).detach() + 1).log()), 1)
-        return PoseLogits(self.x_bins(columns), self.y_bins(rows), self.judge(evidence), maps)
+        return PoseLogits(maps, self.judge(evidence), (self.x_bins(columns), self.y_bins(rows)))
 
 
 def centres(length: int, pitch: float, device: torch.device | None = None) -> Tensor:

@@ -21,14 +21,17 @@ class Batches(Dataset[dict[str, Tensor]]):
     def __getitem__(self, step: int) -> dict[str, Tensor]:
         """This rank's share of the step's batch."""
         numbers = range(step * self._size, (step + 1) * self._size)[ranks.rank() :: ranks.count()]
-        samples = list(map(self._render, numbers))
+        samples = [self._render(number, step) for number in numbers]
         return {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
 
-    def first_images(self, count: int) -> Array:
-        return np.stack([self._render(number)["image"] for number in range(count)])
+    def first_images(self, count: int) -> list[Tensor]:
+        """Batches of four, which take the sizes in turn."""
+        images = [torch.from_numpy(self._render(number, number // 4)["image"]) for number in range(count)]
+        return [torch.stack(images[start : start + 4]) for start in range(0, count, 4)]
 
-    def _render(self, number: int) -> dict[str, Array]:
-        return self._samples.render(self._shuffled(number), np.random.default_rng((self._seed, 0, number)))
+    def _render(self, number: int, step: int) -> dict[str, Array]:
+        size = self._samples.sizes[step % len(self._samples.sizes)]
+        return self._samples.render(self._shuffled(number), size, np.random.default_rng((self._seed, 0, number)))
 
     def _shuffled(self, number: int) -> int:
         epoch, place = divmod(number, len(self._samples))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 MOMENTUM = 0.93
-# Shares of the learning rate. The scout's trunk and MPPose's bins start nearly right.
+# Shares of the learning rate. An ImageNet trunk and MPPose's bins start nearly right.
 ADAM_SHARE, TRUNK_SHARE, BINS_SHARE = 0.6, 0.5, 0.02
 
 
@@ -50,6 +50,8 @@ def build_optimisers(network: nn.Module, kind: str, rate: float) -> list[torch.o
         return [torch.optim.Adam(network.parameters(), rate)]
     dense, rest = defaultdict(list), defaultdict(list)
     for name, parameter in network.named_parameters():
+        if not parameter.requires_grad:
+            continue
         share = TRUNK_SHARE if name.startswith("trunk.") else 1
         if "_bins." in name:
             rest[BINS_SHARE, 0.0].append(parameter)
@@ -59,4 +61,4 @@ def build_optimisers(network: nn.Module, kind: str, rate: float) -> list[torch.o
             rest[ADAM_SHARE * share, 0.05 * (parameter.ndim > 1)].append(parameter)
     muon = [{"params": group, "lr": share * rate} for (share, _), group in dense.items()]
     adam = [{"params": group, "lr": share * rate, "weight_decay": decay} for (share, decay), group in rest.items()]
-    return [Muon(muon, weight_decay=0.06), torch.optim.AdamW(adam, betas=(0.9, 0.98))]
+    return [Muon(muon, weight_decay=0.06), torch.optim.AdamW(adam, betas=(0.9, 0.98), fused=True)]

@@ -1,4 +1,4 @@
-"""Reading and recolouring training photos."""
+"""Reading and augmenting training photos."""
 
 from __future__ import annotations
 
@@ -24,6 +24,25 @@ def recolour(image: Pixels, rng: np.random.Generator, strength: float) -> Pixels
     contrast, gains = np.exp(0.35 * u[1]), 1 + 0.09 * u[3:, None]
     mix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
     return cv2.transform(image, gains * np.c_[mix, np.full(3, 90 * (1 - contrast) + 30 * u[2])])
+
+
+def degrade(image: Pixels, rng: np.random.Generator, share: float) -> Pixels:
+    """Now and then as a camera sees in poor light: blurred by motion or focus, or dark and noisy."""
+    if happens(rng, share):
+        side = 2 * int(rng.integers(1, 4)) + 1
+        streak = np.zeros((side, side), np.float32)
+        cv2.ellipse(streak, ((side // 2,) * 2, (side - 1, rng.uniform(0, side / 2)), rng.uniform(0, 180)), 1, -1)
+        image = cv2.filter2D(image, -1, streak / streak.sum())
+    if happens(rng, share):
+        noise = rng.integers(0, 256, image.shape, np.uint8)
+        gain, grain = rng.uniform(0.15, 0.6), rng.uniform(0, 0.06)
+        image = cv2.addWeighted(image, gain, noise, grain, -128 * grain)
+    return image
+
+
+def happens(rng: np.random.Generator, share: float) -> bool:
+    """A share of 0 draws no number, so that an augmentation that is off leaves the others' draws as they are."""
+    return share > 0 and rng.random() < share
 
 
 def random_fill(rng: np.random.Generator) -> tuple[int, int, int]:

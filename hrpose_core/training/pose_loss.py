@@ -6,26 +6,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hrpose_core.networks.graphs import read_maps
 from hrpose_core.networks.mppose import BINS_PER_PIXEL, MAP_STRIDE, PoseLogits, centres
 from hrpose_core.training import ranks
 
 BIN_SPREAD = 2.0
 CELL_SPREAD = 3.5
+SPREAD_PER_HEIGHT = 3.5 / 192
+"""Without bins, one network reads several sizes of crop, and its targets grow with the crop."""
 
 
 def pose_loss(logits: PoseLogits, truth: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss, and figures for the learning curves. `truth` is a batch from `PoseSamples`."""
-    x_logits, y_logits, verdict, maps = (part.float() for part in logits)
-    height, width = maps.shape[2] * MAP_STRIDE, maps.shape[3] * MAP_STRIDE
-    seen, (x, y) = truth["seen"], truth["xy"].unbind(-1)
+    maps, verdict, seen = logits.maps.float(), logits.verdict.float(), truth["seen"]
+    if logits.bins:
+        x_bins, y_bins = (bins.float() for bins in logits.bins)
+        by_bins = _bin_cross_entropy(x_bins, truth["xy"][..., 0]) + _bin_cross_entropy(y_bins, truth["xy"][..., 1])
+        cross_entropy = 0.5 * (by_bins + _map_cross_entropy(maps, truth["xy"], CELL_SPREAD))
+        guess = (torch.stack((x_bins.argmax(-1), y_bins.argmax(-1)), -1) + 0.5) / BINS_PER_PIXEL
+    else:
+        cross_entropy = _map_cross_entropy(maps, truth["xy"], SPREAD_PER_HEIGHT * MAP_STRIDE * maps.shape[2])
+        guess = read_maps(maps.detach())[0] + 0.5
+    located = (cross_entropy * seen).sum() / ranks.mean(seen.sum()).clamp(min=1)
 
-    x_bins, y_bins = (_bell(n, 1 / BINS_PER_PIXEL, at, BIN_SPREAD) for n, at in ((width, x), (height, y)))
-    columns, rows = (_bell(n, MAP_STRIDE, at, CELL_SPREAD) for n, at in ((width, x), (height, y)))
-    spots = (rows[..., :, None] * columns[..., None, :]).flatten(2)
-    surprise = _surprise(x_logits, x_bins) + _surprise(y_logits, y_bins) + _surprise(maps.flatten(2), spots)
-    located = 0.5 * (surprise * seen).sum() / ranks.mean(seen.sum()).clamp(min=1)
-
-    guess = (torch.stack((x_logits.argmax(-1), y_logits.argmax(-1)), -1) + 0.5) / BINS_PER_PIXEL
     similarity = torch.exp(-(guess - truth["xy"]).square().sum(-1) / truth["tolerance"])
     oks = (similarity * seen).sum(1) / seen.sum(1).clamp(min=1)
     in_view = F.binary_cross_entropy_with_logits(verdict[:, :-1], seen, truth["known"])
@@ -34,9 +37,18 @@ def pose_loss(logits: PoseLogits, truth: dict[str, Tensor]) -> tuple[Tensor, dic
     return located + 0.5 * in_view + quality, {"located": located, "in_view": in_view, "oks": mean_oks}
 
 
-def _bell(length: int, pitch: float, mean: Tensor, spread: float) -> Tensor:
-    return (-(centres(length, pitch, mean.device) - mean[..., None]).square() / (2 * spread**2)).softmax(-1)
-
-
-def _surprise(logits: Tensor, target: Tensor) -> Tensor:
+def _bin_cross_entropy(logits: Tensor, position: Tensor) -> Tensor:
+    target = _gaussian(logits.shape[-1] // BINS_PER_PIXEL, 1 / BINS_PER_PIXEL, position, BIN_SPREAD)
     return -(target * logits.log_softmax(-1)).sum(-1)
+
+
+def _map_cross_entropy(logits: Tensor, xy: Tensor, spread: float) -> Tensor:
+    """Against a round Gaussian, which is the product of one over the rows and one over the columns."""
+    rows = _gaussian(logits.shape[2] * MAP_STRIDE, MAP_STRIDE, xy[..., 1], spread)
+    columns = _gaussian(logits.shape[3] * MAP_STRIDE, MAP_STRIDE, xy[..., 0], spread)
+    log_probabilities = logits.flatten(2).log_softmax(-1).reshape(logits.shape)
+    return -((log_probabilities * columns[..., None, :]).sum(-1) * rows).sum(-1)
+
+
+def _gaussian(length: int, pitch: float, mean: Tensor, spread: float) -> Tensor:
+    return (-(centres(length, pitch, mean.device) - mean[..., None]).square() / (2 * spread**2)).softmax(-1)

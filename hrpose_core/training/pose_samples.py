@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from hrpose_core import geometry
-from hrpose_core.arrays import Array, Pixels
+from hrpose_core.arrays import Array, Pixels, Size
 from hrpose_core.labels import Labels, Photo
 from hrpose_core.networks.architectures import MPPoseArchitecture
-from hrpose_core.training.photos import random_fill, read_scaled, recolour
+from hrpose_core.training.photos import degrade, happens, random_fill, read_scaled, recolour
 from hrpose_core.training.recipe import Recipe
 
 ROTATED_SHARE = 0.6
 UPPER_HALF_SHARE = 0.75
 EMPTY_TRIES = 20
+CUT_SIDE_SHARES = (0.13, 0.2, 0.13, 0.54)
+"""How often the picture ends at a person's left, top, right and bottom."""
+DEEPEST_CUTS = (0.55, 0.6, 0.55, 0.8)
+
+
+class _Subject(NamedTuple):
+    """Whom a crop shows."""
+
+    photo: Photo
+    box: Array
+    joints: Array
+    area: float
+    window: Array
+    """The part of the photo that may be shown."""
 
 
 class PoseSamples:
@@ -22,7 +38,7 @@ class PoseSamples:
 
     def __init__(self, labels: Labels, architecture: MPPoseArchitecture, recipe: Recipe) -> None:
         self._photos, self._skeleton, self._recipe = labels.photos, labels.skeleton, recipe
-        self._size = np.array((architecture.width, architecture.height))
+        self.sizes, self._mirror = architecture.sizes, labels.skeleton.mirror
         self._people = [
             (photo, person)
             for photo in labels.photos
@@ -33,13 +49,17 @@ class PoseSamples:
     def __len__(self) -> int:
         return len(self._people)
 
-    def render(self, index: int, rng: np.random.Generator) -> dict[str, Array]:
-        empty = self._empty_box(rng) if rng.random() < self._recipe.empty else None
-        if empty:
-            return self._crop(*empty, np.zeros((len(self._skeleton.joints), 3)), 1.0, rng)
+    def render(self, index: int, size: Size, rng: np.random.Generator) -> dict[str, Array]:
+        if rng.random() < self._recipe.empty and (empty := self._empty_box(rng)):
+            photo, box = empty
+            nobody = _Subject(photo, box, np.zeros((len(self._skeleton.joints), 3)), 1.0, geometry.whole(photo.size))
+            return self._crop(nobody, size, rng)
         photo, person = self._people[index]
-        joints = photo.joints[person]
-        return self._crop(photo, self._maybe_half(photo.boxes[person], joints, rng), joints, photo.areas[person], rng)
+        box, joints = photo.boxes[person], photo.joints[person]
+        subject = _Subject(
+            photo, self._maybe_half(box, joints, rng), joints, photo.areas[person], geometry.whole(photo.size)
+        )
+        return self._crop(_cut(subject, rng) if happens(rng, self._recipe.cut) else subject, size, rng)
 
     def _empty_box(self, rng: np.random.Generator) -> tuple[Photo, Array] | None:
         """A labelled decoy if the set has any, or else a random box that touches nobody."""
@@ -64,34 +84,75 @@ class PoseSamples:
         tight = geometry.bounds(joints[:, :2], half)
         return tight + (0.12 * geometry.extents(tight).max() + 4) * np.array((-1, -1, 1, 1))
 
-    def _crop(self, photo: Photo, box: Array, joints: Array, area: float, rng: np.random.Generator) -> dict[str, Array]:
-        recipe, size = self._recipe, self._size
-        step = geometry.Crop.around(box, (size[0], size[1])).step[0] * (1 + rng.uniform(-1, 1) * recipe.scale)
-        middle = geometry.middles(box) + rng.triangular(-1, 0, 1, 2) * recipe.shift * step * size
+    def _crop(self, subject: _Subject, size: Size, rng: np.random.Generator) -> dict[str, Array]:
+        recipe, extent = self._recipe, np.array(size)
+        step = geometry.Crop.around(subject.box, size).step[0] * (1 + rng.uniform(-1, 1) * recipe.scale)
+        middle = geometry.middles(subject.box) + rng.triangular(-1, 0, 1, 2) * recipe.shift * step * extent
         limit = 180 if rng.random() < recipe.upside_down else recipe.rotation * (rng.random() < ROTATED_SHARE)
         angle, mirrored = np.radians(rng.uniform(-limit, limit)), rng.random() < 0.5
         turn = np.array(((np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))))
         linear = np.diag((-1 if mirrored else 1, 1)) @ turn / step
-        offset = size / 2 - linear @ middle
+        offset = extent / 2 - linear @ middle
 
-        joints = joints[self._skeleton.mirror] if mirrored else joints
+        joints = subject.joints[self._mirror] if mirrored else subject.joints
         xy = (joints[:, :2] + 0.5) @ linear.T + offset
         truth = {
             "xy": xy,
-            "seen": (joints[:, 2] > 0) & ((xy >= 0) & (xy < size)).all(1),
+            "seen": (joints[:, 2] > 0) & ((xy >= 0) & (xy < extent)).all(1),
             "known": joints[:, 2] >= 0,
-            "tolerance": 8 * area / step**2 * np.square(self._skeleton.sigmas),
+            "tolerance": 8 * subject.area / step**2 * np.square(self._skeleton.sigmas),
         }
-        image = self._paint(photo, linear, offset, 1 / step, rng)
+        image = self._spoil(_warp(subject, linear, offset, size, rng), rng)
         return {"image": image} | {name: values.astype(np.float32) for name, values in truth.items()}
 
-    def _paint(self, photo: Photo, linear: Array, offset: Array, scale: float, rng: np.random.Generator) -> Pixels:
-        """`linear` and `offset` take distances from the photo's corner to distances from the crop's."""
-        source, size = read_scaled(photo, scale), self._size
-        linear = linear * np.divide(photo.size, source.shape[1::-1])
-        warp = np.column_stack((linear, offset + linear.sum(1) / 2 - 0.5))
-        image = cv2.warpAffine(source, warp, size.tolist(), borderValue=random_fill(rng))
+    def _spoil(self, image: Pixels, rng: np.random.Generator) -> Pixels:
+        """Makes a hard crop of an easy one, whose labels stay right."""
+        size = np.array(image.shape[1::-1])
+        if happens(rng, self._recipe.bystander):
+            self._add_bystander(image, rng)
         if rng.random() < self._recipe.occlusion:
             x0, y0, x1, y1 = geometry.box_at(rng.random(2) * size, rng.uniform(0.16, 0.4, 2) * size).clip(0).astype(int)
             image[y0:y1, x0:x1] = rng.integers(0, 256, 3)
-        return recolour(image, rng, self._recipe.colour)
+        return degrade(recolour(image, rng, self._recipe.colour), rng, self._recipe.poor_light)
+
+    def _add_bystander(self, image: Pixels, rng: np.random.Generator) -> None:
+        """An oval of another person, beside or below the crop's middle, so that it stays clear who is meant."""
+        photo, person = self._people[rng.integers(len(self._people))]
+        box, size = photo.boxes[person], np.array(image.shape[1::-1])
+        scale = rng.uniform(0.5, 1.0) * (size / geometry.extents(box)).min()
+        direction = rng.uniform(-0.15, 1.15) * np.pi
+        middle = size * (0.5 + rng.uniform(0.28, 0.5) * np.array((np.cos(direction), np.sin(direction))))
+        source = read_scaled(photo, scale)
+        warp = np.c_[
+            np.diag(scale * np.divide(photo.size, source.shape[1::-1])), middle - scale * geometry.middles(box)
+        ]
+        oval = np.zeros(image.shape[:2], np.uint8)
+        axes = np.minimum(scale * geometry.extents(box), size * (0.55, 0.7))
+        cv2.ellipse(oval, (middle.tolist(), axes.tolist(), 0), 1, -1)
+        cv2.copyTo(cv2.warpAffine(source, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE), oval, image)
+
+
+def _cut(subject: _Subject, rng: np.random.Generator) -> _Subject:
+    """The subject in a picture that ends in the midst of them, unless too little of them would be left."""
+    side = rng.choice(4, p=CUT_SIDE_SHARES)
+    box, window, joints = subject.box.copy(), subject.window.copy(), subject.joints.copy()
+    box[side] += (box[side - 2] - box[side]) * rng.uniform(0.1, DEEPEST_CUTS[side])
+    window[side] = box[side]
+    outside = ((joints[:, :2] + 0.5 < window[:2]) | (joints[:, :2] + 0.5 >= window[2:])).any(1)
+    joints[outside & (joints[:, 2] > 0), 2] = 0
+    if (joints[:, 2] > 0).sum() < 4 or geometry.extents(geometry.clip(window, subject.photo.size)).min() < 8:
+        return subject
+    area = subject.area * geometry.areas(box) / geometry.areas(subject.box)
+    return _Subject(subject.photo, box, joints, float(area), geometry.clip(window, subject.photo.size))
+
+
+def _warp(subject: _Subject, linear: Array, offset: Array, size: Size, rng: np.random.Generator) -> Pixels:
+    """`linear` and `offset` take distances from the photo's corner to distances from the crop's."""
+    source = read_scaled(subject.photo, float(np.linalg.norm(linear[0])))
+    source_size = (source.shape[1], source.shape[0])
+    window = geometry.rescale(subject.window, subject.photo.size, source_size).round().astype(int)
+    x0, y0 = np.minimum(window[:2], np.subtract(source_size, 1))
+    shown = source[y0 : max(window[3], y0 + 1), x0 : max(window[2], x0 + 1)]
+    linear = linear * np.divide(subject.photo.size, source_size)
+    warp = np.column_stack((linear, offset + linear @ (x0 + 0.5, y0 + 0.5) - 0.5))
+    return cv2.warpAffine(shown, warp, size, borderValue=random_fill(rng))

@@ -1,4 +1,4 @@
-"""Starts the scout's trunk from ImageNet weights: timm's `mobilenetv4_conv_small`."""
+"""Starts a trunk from ImageNet weights: timm's `mobilenetv4_conv_small`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from hrpose_core.errors import WeightsError, first_line
-from hrpose_core.networks.scout import Trunk
+from hrpose_core.networks.mobilenet import Trunk
 
 _BLOCKS_BY_STAGE = (2, 2, 6, 6)
 _PARTS = ("dw_start", "pw_exp", "dw_mid", "pw_proj")

@@ -12,6 +12,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from hrpose_core.errors import SettingsError
+
 T = TypeVar("T")
 PATIENCE = timedelta(hours=2)
 """The others wait while the first validates."""
@@ -30,6 +32,8 @@ def joined(device: torch.device) -> Iterator[None]:
     if count() == 1:
         yield
         return
+    if not dist.is_available():
+        raise SettingsError(f"torch {torch.__version__} was built without distributed support; train without torchrun")
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
     try:
         yield
@@ -53,7 +57,7 @@ def together(network: nn.Module) -> nn.Module:
 
 def mean(value: Tensor) -> Tensor:
     """Over all ranks. A loss that divides by such a mean is the same however a batch is shared out."""
-    if not dist.is_initialized():
+    if count() == 1:
         return value
     total = value.detach().clone()
     dist.all_reduce(total)
@@ -63,6 +67,6 @@ def mean(value: Tensor) -> Tensor:
 def from_first(value: T) -> T:
     """So that other hosts need none of the first one's files."""
     holder = [value]
-    if dist.is_initialized():
+    if count() > 1:
         dist.broadcast_object_list(holder)
     return holder[0]

@@ -24,6 +24,9 @@ class Recipe(Checked):
     schedule: str = setting(
         "linear", "A short warm-up and a straight fall, or tenfold drops.", choices=("linear", "steps")
     )
+    fall: float = setting(
+        1.0, "With schedule linear: the share of the run over which the rate falls; before, it is level.", (0.0, 1.0)
+    )
     drops: tuple[int, ...] = setting(
         (170, 200), "With schedule steps: the epochs at which the rate drops.", (1, 10_000)
     )
@@ -32,23 +35,32 @@ class Recipe(Checked):
         0.1, "Share of the photos kept for validation, unless --validation names others.", (0.0, 0.5)
     )
     frozen_norm: bool = setting(False, "Keep batch norm's statistics as they are, which suits very small batches.")
+    frozen_stem: bool = setting(True, "Leave the first four layers of a trained ImageNet trunk as they are.")
+    precision: str = setting(
+        "auto", "auto is bfloat16 where the processor or the GPU has it.", choices=("auto", "float32")
+    )
 
     colour: float = setting(0.7, "Strength of colour changes.", (0.0, 2.0))
+    poor_light: float = setting(0.1, "Share of samples made dark and noisy, and share blurred.", (0.0, 1.0))
     rotation: float = setting(30.0, "mppose: largest rotation in degrees.", (0.0, 180.0))
     upside_down: float = setting(0.015, "mppose: share of crops turned by any angle.", (0.0, 1.0))
     scale: float = setting(0.25, "mppose: largest change of a crop's size, as a share.", (0.0, 0.9))
     shift: float = setting(0.12, "mppose: largest shift of a crop, as a share of its size.", (0.0, 0.5))
     half_body: float = setting(0.2, "mppose: share of crops that show half of a person.", (0.0, 1.0))
     occlusion: float = setting(0.15, "mppose: share of crops with a patch painted over.", (0.0, 1.0))
+    cut: float = setting(0.2, "mppose: share of crops in which the picture ends in mid-person.", (0.0, 1.0))
+    bystander: float = setting(0.2, "mppose: share of crops with a piece of someone else in front.", (0.0, 1.0))
     empty: float = setting(0.05, "mppose: share of crops without a person, which teach it to say so.", (0.0, 0.5))
     mosaic: int = setting(512, "scout: side of a training image, rounded down to a multiple of 32.", (128, 1024))
+    lying: float = setting(0.06, "scout: share of photos turned on their side.", (0.0, 1.0))
 
 
 @dataclass(frozen=True)
 class Running(Checked):
     """How a run is carried out; these may change when it resumes."""
 
-    device: str = setting("cpu", "Where to train; cuda trains in bfloat16.", choices=("cpu", "cuda"))
+    device: str = setting("cpu", "Where to train.", choices=("cpu", "cuda"))
+    compile: bool = setting(False, "Use torch.compile: minutes to start, then faster. It needs a C++ compiler.")
     workers: int = setting(0, "Processes that render samples; a GPU wants about eight.", (0, 256))
     checkpoint_seconds: float = setting(120.0, "Time between checkpoints.", (0.0, 86_400))
     validations: int = setting(

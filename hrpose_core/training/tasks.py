@@ -17,7 +17,7 @@ from hrpose_core.evaluation.runs import score_reader
 from hrpose_core.frame import HostFrame
 from hrpose_core.geometry import xywh
 from hrpose_core.labels import Labels
-from hrpose_core.networks.architectures import SIZE_GRAIN, Architecture, MPPoseArchitecture
+from hrpose_core.networks.architectures import Architecture, MPPoseArchitecture
 from hrpose_core.settings import Settings
 from hrpose_core.training.pose_loss import pose_loss
 from hrpose_core.training.pose_samples import PoseSamples
@@ -37,7 +37,7 @@ class Task:
 def build_task(architecture: Architecture, labels: Labels, recipe: Recipe) -> Task:
     if isinstance(architecture, MPPoseArchitecture):
         return Task(PoseSamples(labels, architecture, recipe), pose_loss, _pose_ap)
-    return Task(ScoutSamples(labels, recipe.mosaic // SIZE_GRAIN * SIZE_GRAIN, recipe.colour), scout_loss, _box_ap)
+    return Task(ScoutSamples(labels, recipe), scout_loss, _box_ap)
 
 
 def _pose_ap(weights: Path, labels: Labels, device: str) -> float:
@@ -46,7 +46,9 @@ def _pose_ap(weights: Path, labels: Labels, device: str) -> float:
 
 
 def _box_ap(weights: Path, labels: Labels, device: str) -> float:
-    settings = Settings(scout_weights=str(weights), engine="torch", device=device, box_threshold=0.1)
+    settings = Settings(
+        estimator="mppose", scout_weights=str(weights), engine="torch", device=device, box_threshold=0.1
+    )
     scout = ScoutGlance(settings)
     records = []
     for photo in labels.photos:

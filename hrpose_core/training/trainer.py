@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from tqdm import tqdm
 from hrpose_core.engines.torch_engine import torch_device
 from hrpose_core.errors import InputError, SettingsError, WeightsError
 from hrpose_core.files import write_atomically
+from hrpose_core.heap import keep_freed_memory
 from hrpose_core.labels import Labels
 from hrpose_core.networks.architectures import Architecture
 from hrpose_core.networks.graphs import inference_graph
@@ -24,6 +27,7 @@ from hrpose_core.networks.quantisation import measure_ranges
 from hrpose_core.skeleton import COCO, SKELETONS
 from hrpose_core.training import ranks
 from hrpose_core.training.batches import Batches
+from hrpose_core.training.bfloat16 import has_bfloat16, speed_up_depthwise
 from hrpose_core.training.curves import Curves, write_curves
 from hrpose_core.training.optimiser import build_optimisers
 from hrpose_core.training.pretrained import load_imagenet_trunk
@@ -37,6 +41,10 @@ WARM_UP_STEPS = 100
 LARGEST_GRADIENT = 10.0
 CURVE_POINTS = 500
 CALIBRATION_IMAGES = 32
+
+
+def _forward(network: nn.Module, bgr: Tensor) -> Any:
+    return network(normalise(bgr))
 
 
 class Trainer:
@@ -64,28 +72,41 @@ class Trainer:
         self._batches = Batches(self._task.samples, recipe.batch, recipe.seed)
         torch.manual_seed(recipe.seed)
         self._network = build_network(architecture).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._frozen = self._network.trunk.stem if recipe.frozen_stem and hasattr(self._network, "trunk") else None
+        if self._frozen:
+            self._frozen.requires_grad_(False)
+        self._bfloat16 = recipe.precision == "auto" and has_bfloat16(self._device)
+        if self._bfloat16 and self._device.type == "cpu":
+            speed_up_depthwise(self._network)
         self._optimisers = build_optimisers(self._network, recipe.optimiser, recipe.rate)
         identity = {"network": architecture.network, "samples": len(self._task.samples)}
         self.folder = RunFolder(folder, architecture.network, identity | asdict(architecture) | asdict(recipe))
         self.step, self.steps = 0, math.ceil(recipe.epochs * len(self._task.samples) / recipe.batch)
         self.curves: Curves = {}
+        self.resumed = False
 
     def run(self, start: Path | None = None, trunk: Path | None = None) -> None:
-        """Resume from the checkpoint; or else begin, from the weights `start` or the scout's ImageNet `trunk`."""
+        """Resume from the checkpoint; or else begin, from the weights `start` or an ImageNet `trunk`."""
         first = ranks.rank() == 0
+        keep_freed_memory(megabytes=2000)
+        torch.set_flush_denormal(True)  # the tails of Gaussian targets would slow a CPU tenfold
         with ranks.joined(self._device):
             self._restore(ranks.from_first((self.folder.load() or self._begin(start, trunk)) if first else {}))
+            self.resumed = self.step > 0
             if first and start and self._validation and not self.curves:
                 self._publish()  # the start competes for the best weights too
             learner, saved = ranks.together(self._network), time.monotonic()
             learner.train(not self._recipe.frozen_norm)
+            if self._frozen:
+                self._frozen.eval()
+            forward = torch.compile(_forward, dynamic=False) if self._running.compile else _forward
             steps = range(self.step, self.steps)
             loader = DataLoader(self._batches, None, sampler=steps, num_workers=self._running.workers)
             with tqdm(
                 loader, initial=self.step, total=self.steps, unit="step", mininterval=1, disable=not first
             ) as bar:
                 for batch in bar:
-                    figures = self._learn(learner, batch)
+                    figures = self._learn(partial(forward, learner), batch)
                     if first and self._is_due(CURVE_POINTS):
                         self._record(figures)
                         bar.set_postfix({name: points[-1][1] for name, points in self.curves.items()}, refresh=False)
@@ -102,12 +123,15 @@ class Trainer:
         if self._recipe.schedule == "steps":
             epoch = self.step * self._recipe.batch / len(self._task.samples)
             return 0.1 ** sum(epoch >= drop for drop in self._recipe.drops)
-        return min((self.step + 1) / min(WARM_UP_STEPS, 0.1 * self.steps), 1 - self.step / self.steps)
+        warming = (self.step + 1) / min(WARM_UP_STEPS, 0.1 * self.steps)
+        falling = (1 - self.step / self.steps) / self._recipe.fall if self._recipe.fall else 1
+        return min(warming, 1, falling)
 
-    def _learn(self, learner: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _learn(self, forward: Callable[[Tensor], Any], batch: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = {name: values.to(self._device) for name, values in batch.items()}
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
-            answer = learner(normalise(batch["image"]))
+        reduced = partial(torch.autocast, self._device.type, torch.bfloat16, enabled=self._bfloat16)
+        with reduced():
+            answer = forward(batch["image"])
         loss, figures = self._task.loss(answer, batch)
         self._network.zero_grad()
         loss.backward()
@@ -116,7 +140,8 @@ class Trainer:
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = group.setdefault("initial_lr", group["lr"]) * self.rate_share()
-            optimiser.step()
+            with reduced():  # for Muon's matrix products
+                optimiser.step()
         self.step += 1
         return {"loss": loss} | figures
 
@@ -128,8 +153,8 @@ class Trainer:
             self.curves.setdefault(name, []).append((self.step * self._recipe.batch, value.item()))
 
     def _publish(self) -> None:
-        images = torch.from_numpy(self._batches.first_images(CALIBRATION_IMAGES))
-        ranges = measure_ranges(inference_graph(self._network), images.to(self._device).split(4))
+        batches = [images.to(self._device) for images in self._batches.first_images(CALIBRATION_IMAGES)]
+        ranges = measure_ranges(inference_graph(self._network), batches)
         save_weights(self.folder.last, self._network, ranges)
         if self._validation:
             score = self._task.validate(self.folder.last, self._validation, self._running.device)
@@ -150,7 +175,7 @@ class Trainer:
     def _start_from(self, path: Path) -> None:
         """The convolutions carry over between input sizes; the bins then start afresh."""
         tensors, own = load_weights(path, type(self._network.architecture))[0].state_dict(), self._network.state_dict()
-        if any(tensors[name].shape != own[name].shape for name in own if "_bins." in name):
+        if any(tensors[name].shape != own[name].shape for name in own.keys() & tensors.keys() if "_bins." in name):
             tensors |= {name: value for name, value in own.items() if "_bins." in name}
         try:
             self._network.load_state_dict(tensors)

@@ -12,7 +12,8 @@ from safetensors import SafetensorError, safe_open
 from hrpose_core.errors import WeightsError, first_line
 from hrpose_core.networks.architectures import Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 lacks `backbone` and `least_height`, whose defaults describe its networks."""
 A = TypeVar("A", bound=Architecture)
 
 

@@ -9,6 +9,8 @@ from platformdirs import user_cache_path
 
 from hrpose_core.errors import WeightsError
 
+MULTIPATH = "multipath"
+"""The name of the bundled MPPose that is nearest to the paper's."""
 INTEL_OPENPOSE = "human-pose-estimation-0001.xml"
 UPSTREAM_OPENPOSE = "checkpoint_iter_370000.pth"
 
@@ -25,8 +27,10 @@ def given_file(path: str) -> Path:
 
 
 def own_weights(network: str, path: str) -> Path:
-    """The user's file for `mppose` or `scout`, or else the bundled one."""
-    return given_file(path or str(Path(__file__).with_name(f"{network}.safetensors")))
+    """The user's file for `mppose` or `scout`, or else a bundled one."""
+    if path in ("", MULTIPATH):
+        path = str(Path(__file__).with_name(f"{path or network}.safetensors"))
+    return given_file(path)
 
 
 def openpose_weights(path: str) -> Path:

@@ -10,7 +10,8 @@ from torch import nn
 from hrpose_core.errors import WeightsError
 from hrpose_core.files import write_atomically
 from hrpose_core.networks.architectures import Architecture, MPPoseArchitecture
-from hrpose_core.networks.graphs import inference_graph
+from hrpose_core.networks.graphs import Network, inference_graph
+from hrpose_core.networks.mobile_mppose import MobileMPPose
 from hrpose_core.networks.mppose import MPPose
 from hrpose_core.networks.quantisation import Ranges, quantise
 from hrpose_core.networks.scout import Scout
@@ -19,11 +20,13 @@ from hrpose_core.weights.header import make_header, read_architecture
 _RANGE = "int8_range."
 
 
-def build_network(architecture: Architecture) -> MPPose | Scout:
-    return MPPose(architecture) if isinstance(architecture, MPPoseArchitecture) else Scout(architecture)
+def build_network(architecture: Architecture) -> Network:
+    if not isinstance(architecture, MPPoseArchitecture):
+        return Scout(architecture)
+    return MobileMPPose(architecture) if architecture.backbone == "mobilenet" else MPPose(architecture)
 
 
-def save_weights(path: Path, network: MPPose | Scout, ranges: Ranges | None = None) -> None:
+def save_weights(path: Path, network: Network, ranges: Ranges | None = None) -> None:
     """Kernels and matrices are stored as float16. Without `ranges`, the file cannot run in int8."""
     tensors = {name: value.half() if value.ndim > 1 else value for name, value in network.state_dict().items()}
     tensors |= {_RANGE + name: extremes for name, extremes in (ranges or {}).items()}
@@ -31,7 +34,7 @@ def save_weights(path: Path, network: MPPose | Scout, ranges: Ranges | None = No
     write_atomically(path, save(tensors, make_header(network.architecture)))
 
 
-def load_weights(path: Path, kind: type[Architecture]) -> tuple[MPPose | Scout, Ranges]:
+def load_weights(path: Path, kind: type[Architecture]) -> tuple[Network, Ranges]:
     network, tensors = build_network(read_architecture(path, kind)), load_file(path)
     ranges = {name.removeprefix(_RANGE): tensors.pop(name) for name in list(tensors) if name.startswith(_RANGE)}
     try:

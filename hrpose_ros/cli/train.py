@@ -15,10 +15,11 @@ from hrpose_core.networks.architectures import ARCHITECTURES, Architecture, MPPo
 from hrpose_core.schema import refuse_unknown
 from hrpose_core.training.recipe import FINE_TUNING_SHARE, Recipe, Running
 from hrpose_core.weights.header import read_architecture
-from hrpose_core.weights.locations import own_weights
+from hrpose_core.weights.locations import MULTIPATH, own_weights
 from hrpose_ros.cli.flags import add_flags, given_flags, path
 
 SCOUT_GLANCE = (960, 544)
+CROP_SIZES = ("height", "width", "least_height")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--validation-images", type=path, metavar="FOLDER", help="default: as --images")
     origin = parser.add_mutually_exclusive_group()
     origin.add_argument(
-        "--start", metavar="WEIGHTS", help="a weights file, `scratch`, or `bundled` (the default where it fits)"
+        "--start",
+        metavar="WEIGHTS",
+        help="a weights file, `scratch`, `multipath`, or `bundled` (the default where it fits)",
     )
-    origin.add_argument("--trunk", type=path, metavar="FILE", help="scout: begin from timm's mobilenetv4_conv_small")
+    origin.add_argument("--trunk", type=path, metavar="FILE", help="begin from timm's mobilenetv4_conv_small")
     parser.add_argument(
         "--config",
         nargs="+",
@@ -54,17 +57,17 @@ def execute(arguments: argparse.Namespace) -> None:
         values |= read_configuration(name, RECIPES)
     values |= given_flags(arguments, Recipe, MPPoseArchitecture, Running)
     refuse_unknown(values, [*Recipe.names(), *kind.names(), *Running.names()])
+    values = _of_the_run_so_far(arguments) | values
     start = _start(arguments, kind, values)
-    if start:
-        values = asdict(read_architecture(start, kind)) | {"rate": FINE_TUNING_SHARE * Recipe.rate} | values
+    values = _implied_by_the_start(start, arguments.trunk, kind, values) | values
     architecture, recipe, running = kind.pick(values), Recipe.pick(values), Running.pick(values)
     if arguments.describe:
         print(describe(architecture))
         return
     if not arguments.labels or not arguments.out:
         raise InputError("training needs labels and --out")
-    if arguments.trunk and arguments.network != "scout":
-        raise InputError("--trunk is for the scout only")
+    if arguments.trunk and isinstance(architecture, MPPoseArchitecture) and architecture.backbone != "mobilenet":
+        raise InputError("--trunk needs backbone mobilenet")
     labels = read_labels(arguments.labels, arguments.images)
     validation = arguments.validation and read_labels(
         arguments.validation, arguments.validation_images or arguments.images
@@ -75,7 +78,7 @@ def execute(arguments: argparse.Namespace) -> None:
     trainer = Trainer(architecture, recipe, running, labels, arguments.out, validation)
     trainer.run(start, arguments.trunk)
     if ranks.rank() == 0:
-        print(f"trained from {start or arguments.trunk or 'scratch'}")
+        print("resumed" if trainer.resumed else f"trained from {start or arguments.trunk or 'scratch'}")
         if VALIDATION in trainer.curves:
             print(_verdict(trainer.curves[VALIDATION], trainer.folder.last))
         setting = "weights" if arguments.network == "mppose" else "scout_weights"
@@ -83,14 +86,37 @@ def execute(arguments: argparse.Namespace) -> None:
         print(f"{setting}: {json.dumps(str(trainer.folder.best.resolve()), ensure_ascii=False)}")
 
 
+def _of_the_run_so_far(arguments: argparse.Namespace) -> dict[str, Any]:
+    """A run keeps the settings that it began with, though defaults and bundled weights change between releases."""
+    from hrpose_core.training.run_folder import read_checkpoint
+
+    state = read_checkpoint(arguments.out) if arguments.out else None
+    return state["identity"] if state else {}
+
+
 def _start(arguments: argparse.Namespace, kind: type[Architecture], values: dict[str, Any]) -> Path | None:
-    """By default the bundled weights, unless an architecture is asked for that they do not fit."""
+    """By default the bundled weights that fit the architecture asked for, if any do."""
     if arguments.trunk or arguments.start == "scratch":
         return None
-    start = own_weights(arguments.network, "" if arguments.start == "bundled" else arguments.start or "")
-    theirs = asdict(read_architecture(start, kind))
-    fits = all(values.get(name, value) == value for name, value in theirs.items() if name not in ("height", "width"))
-    return start if fits or arguments.start else None
+    if arguments.start not in (None, "bundled"):
+        return own_weights(arguments.network, arguments.start)
+    names = ("", MULTIPATH) if kind is MPPoseArchitecture else ("",)
+    for start in (own_weights(arguments.network, name) for name in names):
+        theirs = asdict(read_architecture(start, kind))
+        if all(values.get(name, value) == value for name, value in theirs.items() if name not in CROP_SIZES):
+            return start
+    return own_weights(arguments.network, "") if arguments.start else None
+
+
+def _implied_by_the_start(
+    start: Path | None, trunk: Path | None, kind: type[Architecture], given: dict[str, Any]
+) -> dict[str, Any]:
+    if trunk:
+        return {"backbone": "mobilenet"}
+    if not start:
+        return {"frozen_stem": False}
+    implied = asdict(read_architecture(start, kind)) | {"rate": FINE_TUNING_SHARE * Recipe.rate}
+    return implied | {"least_height": 0} if "height" in given else implied
 
 
 def _verdict(curve: list[tuple[int, float]], last: Path) -> str:

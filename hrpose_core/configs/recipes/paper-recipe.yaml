@@ -12,5 +12,8 @@ colour: 0
 upside_down: 0
 half_body: 0
 occlusion: 0
+cut: 0
+bystander: 0
+poor_light: 0
 empty: 0
 holdout: 0
