@@ -1,14 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip
+INSTALL := $(PIP) install --quiet --constraint .venv/held.txt
 READY := .venv/ready
+READY_TO_TEST := .venv/ready-to-test
 
 .PHONY: demo test venv
 
 demo: $(READY)
 	$(BIN)/python demo/demo.py $(SETTINGS)
 
-test: $(READY)
+test: $(READY_TO_TEST)
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
@@ -16,15 +18,24 @@ test: $(READY)
 
 venv: $(READY)
 
-$(READY): setup.py $(wildcard requirements*.txt)
 ifdef ROS_DISTRO
-	$(PYTHON) -m venv --system-site-packages .venv
-	@# Hold the robot's own numpy, OpenCV and torch at their versions.
-	$(PIP) list --format=freeze | sed -nE '/^(numpy|torch|opencv[a-z_-]*)==/p' > .venv/held.txt
-	$(PIP) install --quiet -c .venv/held.txt -r requirements.txt -r requirements-test.txt
+VENV_FLAGS := --system-site-packages
+PLATFORM_REQUIREMENTS := requirements-with-ros.txt
+# The robot's own builds, which pip must leave at their versions.
+HELD := numpy|torch|opencv[a-z_-]*|onnxruntime[a-z_-]*
 else
-	$(PYTHON) -m venv .venv
-	$(PIP) install --quiet -r requirements-without-ros.txt -r requirements.txt -r requirements-test.txt
+PLATFORM_REQUIREMENTS := requirements-without-ros.txt
 endif
+
+$(READY): setup.py $(PLATFORM_REQUIREMENTS) requirements.txt requirements-train.txt
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	$(PIP) list --format=freeze | sed -nE '/^($(HELD))==/p' > .venv/held.txt
+	$(INSTALL) $(addprefix -r ,$(filter %.txt,$^))
 	$(PIP) install --quiet --no-deps --use-pep517 --editable .
 	touch .venv/COLCON_IGNORE $@
+
+$(READY_TO_TEST): $(READY) requirements-test.txt
+	$(INSTALL) -r requirements-test.txt
+	@# PyPI's ONNX Runtime is for the CPU, and would hide a GPU build.
+	$(BIN)/python -c "import onnxruntime" 2> /dev/null || $(INSTALL) onnxruntime
+	touch $@

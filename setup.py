@@ -18,7 +18,11 @@ SUBPACKAGES = (
     "weights",
 )
 HERE = Path(__file__).resolve().parent  # colcon's --symlink-install runs a link to this file
-REQUIREMENTS = [line for line in (HERE / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+
+
+def requirements(file: str) -> list[str]:
+    return [line for line in (HERE / file).read_text().splitlines() if not line.startswith("#")]
+
 
 setup(
     name=PACKAGE,
@@ -41,8 +45,8 @@ setup(
         (f"share/{PACKAGE}/config", glob("config/*")),
         (f"share/{PACKAGE}/demo", glob("demo/park.*")),
     ],
-    install_requires=[*REQUIREMENTS, "opencv-python-headless>=4.5.4"],
-    extras_require={"train": ["pycocotools", "scipy"], "test": ["pytest"]},
+    install_requires=[*requirements("requirements.txt"), "opencv-python-headless>=4.5.4"],
+    extras_require={"train": requirements("requirements-train.txt"), "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"hrpose = {PACKAGE}.cli:main",

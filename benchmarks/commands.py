@@ -17,8 +17,8 @@ import cv2
 from rosbags.rosbag2 import Writer
 
 from hrpose_core.sources.cdr import TYPES, header_at
-from hrpose_core.sources.topics import COMPRESSED_TYPE
 from hrpose_core.sources.videos import Video
+from hrpose_core.topics import COMPRESSED_TYPE
 from hrpose_ros.bench.results_bag import HUMBLE_READS
 
 from timing import CLIP, park
@@ -37,7 +37,7 @@ def write_bag(path: Path, frames: int) -> None:
 
 
 def measure(title: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "hrpose_ros.cli", *map(str, arguments), "--estimator", "mppose"]
+    command = [sys.executable, "-m", "hrpose_ros.cli", *map(str, arguments)]
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

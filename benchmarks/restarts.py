@@ -23,9 +23,9 @@ from timing import CLIP
 RESTARTS, PATIENCE_SECONDS, FRAME_SECONDS = 20, 90, 1 / 30
 
 
-def start(module: str, environment: dict[str, str], parameter: str) -> subprocess.Popen[bytes]:
-    arguments = ["--ros-args", "-p", parameter, "--log-level", "warn"]
-    return subprocess.Popen([sys.executable, "-m", f"hrpose_ros.{module}", *arguments], env=os.environ | environment)
+def start(module: str, environment: dict[str, str], *arguments: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", f"hrpose_ros.{module}", "--ros-args", *arguments, "--log-level", "warn"]
+    return subprocess.Popen(command, env=os.environ | environment)
 
 
 def restart_and_kill() -> None:
@@ -33,13 +33,13 @@ def restart_and_kill() -> None:
     (for_node, for_replay), _ = with_large_frames(
         plan(given, config_folder()), config_folder(), {}, segments_that_fit()
     )
-    replay = start("replay", for_replay.environment, f"source:={CLIP}")
+    replay = start("replay", for_replay.environment, "-p", f"source:={CLIP}")
     rclpy.init()
     watcher, heard = rclpy.create_node("watcher"), list[PointCloud2]()
     watcher.create_subscription(PointCloud2, "hrpose/keypoints", heard.append, 5)
     try:
         for restart in range(RESTARTS):
-            node, started = start("node", for_node.environment, "estimator:=mppose"), time.monotonic()
+            node, started = start("node", for_node.environment), time.monotonic()
             for _ in range(10):  # what the killed node had sent
                 rclpy.spin_once(watcher, timeout_sec=0.03)
             heard.clear()

@@ -40,7 +40,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         write_comings_and_goings(Path(folder, "people.mp4"))
-        with live_bench("soak", {"estimator": "mppose"}, Video(Path(folder, "people.mp4"))) as bench:
+        with live_bench("soak", {}, Video(Path(folder, "people.mp4"))) as bench:
             (node,), memory, threads = psutil.Process().children(), [], []
             for minute in range(arguments.minutes):
                 run = bench.run(arguments.rate, 60)

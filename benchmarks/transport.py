@@ -20,9 +20,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 
+from hrpose_core.heap import keep_freed_memory
 from hrpose_ros.dds import config_folder, profile_environment
 from hrpose_ros.messages import image_message
-from hrpose_ros.process import keep_frame_memory
 
 from timing import CLIP
 
@@ -65,7 +65,7 @@ def start(host: int, profile: bool, *arguments: object) -> subprocess.Popen[str]
 
 
 def play_part(part: str, height: str, reliability: str) -> None:
-    keep_frame_memory()
+    keep_freed_memory()
     rclpy.init()
     node, policy = rclpy.create_node(part), ReliabilityPolicy[reliability.upper()]
     if part == "camera":
@@ -105,7 +105,7 @@ def main() -> None:
                 f"{('two hosts', 'one host')[host]}, camera {('without', 'with')[profile]} the profile: {counts}",
                 flush=True,
             )
-        with start(1, True, "-m", "hrpose_ros.node", "--ros-args", "-p", "estimator:=mppose") as node:
+        with start(1, True, "-m", "hrpose_ros.node", "--ros-args", "-p") as node:
             listener = start(0, True, __file__, "listener", 0, "reliable")
             replay = start(
                 0, True, "-m", "hrpose_ros.replay", "--ros-args", "-p", f"source:={CLIP}", "-p", "loop:=false"

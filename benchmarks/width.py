@@ -18,10 +18,10 @@ from hrpose_core import PosePipeline
 from hrpose_core.arrays import Pixels, Size
 from hrpose_core.drawing import draw_heatmap, draw_overlay
 from hrpose_core.frame import HostFrame
+from hrpose_core.heap import keep_freed_memory
 from hrpose_core.sources.encodings import ENCODINGS, frame_from_message
 from hrpose_ros import messages
 from hrpose_ros.markers import markers_message, usual_lens
-from hrpose_ros.process import keep_frame_memory
 
 from timing import milliseconds, park
 
@@ -69,7 +69,7 @@ def time_encodings(size: Size) -> str:
 
 
 def main() -> None:
-    keep_frame_memory()
+    keep_freed_memory()
     pipeline = PosePipeline("mppose")
     for name, size in SIZES.items():
         print(f"{name}: {still_and_video(cv2.resize(PARK, size))}")

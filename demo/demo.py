@@ -54,7 +54,7 @@ def main() -> None:
     rclpy.init()
     watcher, deadline = Watcher(), time.monotonic() + START_UP_SECONDS
     processes = [
-        start("node", "estimator:=mppose", *arguments.settings),
+        start("node", *arguments.settings),
         start("replay", f"source:='{arguments.source}'", "loop:=false"),
     ]
     try:

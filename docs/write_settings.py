@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.networks.architectures import MPPoseArchitecture
-from hrpose_core.schema import Checked
+from hrpose_core.schema import Checked, shown
 from hrpose_core.settings import PRESETS, Settings
 from hrpose_core.training.recipe import Recipe, Running
 from hrpose_ros.launch_plan import ARGUMENTS
@@ -19,22 +19,17 @@ A setting has one name everywhere: `glance_size` in YAML and in `PosePipeline(..
 line. `ros2 param get` shows the values in use. Those marked live can change while the node runs, with `ros2 param set`
 or `PosePipeline.change`; the rest are fixed at start-up.
 
-Left out, `estimator` follows from the suffix of `weights`, or is `openpose` when `regions` is given.
-With `regions: single` the glance is 360 px high and with `regions: none` 368 px, in any preset.
+Left out, `estimator` follows from the suffix of `weights`, or is `openpose` when a setting is given that only
+`openpose` uses. A meaning that starts with estimators' names is theirs alone: the others refuse any value
+but the default. With `regions: single` the glance is 360 px high and with `regions: none` 368 px, in any preset.
 
 `python docs/write_settings.py` writes this page.
 """
 
 
 def section(title: str, header: list[str], rows: list[list[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([shown(cell) for cell in row] for row in rows)]
+    lines = [header, ["---"] * len(header), *([shown(cell).replace("<", "\\<") for cell in row] for row in rows)]
     return f"\n## {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def shown(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(list(value) if isinstance(value, tuple) else value).replace("<", "\\<")
 
 
 def group(title: str, settings: type[Checked], by_preset: list[str]) -> str:
@@ -43,7 +38,7 @@ def group(title: str, settings: type[Checked], by_preset: list[str]) -> str:
             f"`{item.name}`" + " (live)" * item.live,
             "by preset" if item.name in by_preset else item.default,
             item.allowed,
-            item.help,
+            item.meaning,
         ]
         for item in settings.describe()
     ]
@@ -56,7 +51,7 @@ def main() -> None:
         for estimator in PRESETS
         for preset in PRESETS[estimator]
     }
-    varying = [name for name in Settings.names()[2:] if len({values[name] for values in presets.values()}) > 1]
+    varying = Settings.preset_names()
     sections = [
         group("Pipeline", Settings, varying),
         section(

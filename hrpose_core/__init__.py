@@ -1,10 +1,19 @@
-"""Human poses in high-resolution frames. Imports nothing of ROS."""
+"""Human poses in high-resolution frames. Imports nothing of ROS.
+
+The names that need numpy are imported when they are first used: `ros2 launch` runs under the system's Python,
+which may lack it, and must still reach the settings and the topic names.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from hrpose_core.errors import DepthError, FrameError, HrposeError, InputError, SettingsError, WeightsError
-from hrpose_core.estimators.protocols import CropReader, Estimator, Glance
-from hrpose_core.pipeline import PosePipeline
-from hrpose_core.results import Poses, Regions, Result
-from hrpose_core.skeleton import COCO
+
+if TYPE_CHECKING:
+    from hrpose_core.estimators.protocols import CropReader, Estimator, Glance
+    from hrpose_core.pipeline import PosePipeline
+    from hrpose_core.results import Poses, Regions, Result
+    from hrpose_core.skeleton import COCO
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,3 +32,12 @@ __all__ = [
     "SettingsError",
     "WeightsError",
 ]
+_MODULES = ("skeleton", "results", "estimators.protocols", "pipeline")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for module in (import_module(f"{__name__}.{each}") for each in _MODULES):
+            if hasattr(module, name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from hrpose_core.errors import SettingsError
+from hrpose_core.parameter_files import read_sections
 
 PIPELINES = Path(__file__).parent / "configs" / "pipelines"
 RECIPES = Path(__file__).parent / "configs" / "recipes"
@@ -24,36 +22,18 @@ def read_configuration(name: str, folder: Path) -> dict[str, Any]:
     path = folder / f"{name}.yaml" if name in names_in(folder) else Path(name).expanduser()
     if not path.is_file():
         raise SettingsError(f"{name} is neither a file nor one of {', '.join(names_in(folder))}")
-    document = _read_yaml(path)
-    return node_parameters(path) if any(isinstance(value, dict) for value in document.values()) else document
+    sections = read_sections(path)
+    return node_parameters(path) if any(sections) else sections.get("", {})
 
 
 def node_parameters(path: Path, node: str | None = None) -> dict[str, Any]:
     """What a ROS parameter file gives to the node of this full name; by default, to hrpose in any namespace."""
-    sections = [values for pattern, values in _sections(_read_yaml(path)) if _applies(pattern, node)]
+    sections = [values for pattern, values in read_sections(path).items() if _applies(pattern, node)]
     if not sections:
         raise SettingsError(
             f"{path} has no section for {node or 'hrpose'}: start it with `/**:`, and under that `ros__parameters:`"
         )
     return {name: value for values in sections for name, value in values.items()}
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(document, dict):
-        raise SettingsError(f"{path} must hold lines of the form `name: value`")
-    return document
-
-
-def _sections(document: dict[str, Any], pattern: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-    for key, inner in document.items():
-        if isinstance(inner, dict) and key == "ros__parameters":
-            yield pattern, inner
-        elif isinstance(inner, dict):
-            yield from _sections(inner, f"{pattern}/{str(key).strip('/')}")
 
 
 def _applies(pattern: str, node: str | None) -> bool:

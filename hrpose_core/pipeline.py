@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hrpose_core.arrays import Pixels
-from hrpose_core.engines import prepare_machine
+from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_estimator
 from hrpose_core.estimators.protocols import CropReader, Estimator
 from hrpose_core.frame import HostFrame
@@ -31,9 +30,10 @@ class PosePipeline:
         if estimator is not None:
             # An object of the user's takes the presets of the other reader that we know nothing about.
             settings["estimator"] = estimator if isinstance(estimator, str) else "onnx"
-        self._given = settings
         self.settings = prepare_machine(Settings.create(settings))
-        self.estimator = build_estimator(self.settings, None if isinstance(estimator, str) else estimator)
+        self._given = settings | {"estimator": self.settings.estimator, "device": self.settings.device}
+        with naming_gpu_faults(self.settings):
+            self.estimator = build_estimator(self.settings, None if isinstance(estimator, str) else estimator)
         self._streams: dict[str, Stream] = defaultdict(Stream)
 
     def __call__(self, image: Pixels | HostFrame, stamp: float | None = None, camera: str = "") -> Result:
@@ -57,6 +57,6 @@ class PosePipeline:
     def change(self, **settings: Any) -> None:
         """Change live settings, such as thresholds or the preset, from the next frame on. Tracks are kept."""
         given = self._given | Settings.check_live(settings)
-        self.settings, self._given = replace(Settings.create(given), device=self.settings.device), given
+        self.settings, self._given = Settings.create(given), given
         if hasattr(self.estimator, "settings"):
             self.estimator.settings = self.settings

@@ -25,6 +25,8 @@ class Setting:
     choices: tuple[str, ...] = ()
     live: bool = False
     """May change while frames are being served."""
+    used_by: tuple[str, ...] = ()
+    """The estimators that it has an effect on; all of them if empty."""
 
     @property
     def kind(self) -> type:
@@ -32,6 +34,11 @@ class Setting:
         if isinstance(self.default, tuple):
             return type(self.default[0]) if self.default else str
         return type(self.default)
+
+    @property
+    def meaning(self) -> str:
+        """The help, after the estimators that it is for."""
+        return f"{', '.join(self.used_by)}: {self.help}" if self.used_by else self.help
 
     @property
     def allowed(self) -> str:
@@ -72,10 +79,9 @@ class Setting:
         return value
 
 
-def setting(
-    default: T, help: str, within: tuple[float, float] | None = None, choices: tuple[str, ...] = (), live: bool = False
-) -> T:
-    return field(default=default, metadata={"help": help, "within": within, "choices": choices, "live": live})
+def setting(default: T, help: str, within: tuple[float, float] | None = None, **details: Any) -> T:
+    """`details` are the other fields of `Setting`."""
+    return field(default=default, metadata={"help": help, "within": within, **details})
 
 
 @dataclass(frozen=True)
@@ -121,3 +127,10 @@ def refuse_unknown(names: Iterable[str], known: list[str]) -> None:
         if name not in known:
             (nearest,) = difflib.get_close_matches(str(name).lower(), known, 1, cutoff=0)
             raise SettingsError(f"there is no setting {name!r}; the nearest is {nearest!r}")
+
+
+def shown(value: object) -> str:
+    """As it is written in YAML."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(list(value) if isinstance(value, tuple) else value)

@@ -1,17 +1,20 @@
-"""Every setting of the pipeline, and the presets that fill in those a user leaves out."""
+"""Every setting of the pipeline, and the presets that fill in those a user leaves out.
+
+The launch file reads this, so it imports only the standard library.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import cv2
-
-from hrpose_core.arrays import Size
 from hrpose_core.errors import SettingsError
 from hrpose_core.schema import Checked, setting
+
+if TYPE_CHECKING:
+    from hrpose_core.arrays import Size
 
 SHORTEST_IN_GLANCE = 25
 """The height, in glance pixels, from which the networks notice a person."""
@@ -38,14 +41,19 @@ PRESETS = {"mppose": _MPPOSE_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SC
 
 MIN_SCORES = {"mppose": 0.45, "openpose": 0.15, "onnx": 0.45}
 PAPER_GLANCES = {"single": 360, "none": 368}
-_ESTIMATOR_BY_SUFFIX = {".safetensors": "mppose", ".xml": "openpose", ".pth": "openpose", ".onnx": "onnx"}
+_ESTIMATOR_BY_SUFFIX = {
+    ".safetensors": "mppose",
+    ".onnx": "onnx",
+    **dict.fromkeys((".xml", ".bin", ".pth", ".pt", ".tar"), "openpose"),
+}
+_TOP_DOWN, _ONNX, _OPENPOSE = ("mppose", "onnx"), ("onnx",), ("openpose",)
 
 
 @dataclass(frozen=True)
 class Settings(Checked):
     """Build with `Settings.create`, which applies the preset."""
 
-    estimator: str = setting("openpose", "The networks that find and read people.", choices=tuple(PRESETS))
+    estimator: str = setting("mppose", "The networks that find and read people.", choices=tuple(PRESETS))
     preset: str = setting(
         "balanced",
         "Trades speed for accuracy by filling in settings that you leave out.",
@@ -100,57 +108,74 @@ class Settings(Checked):
         9.0, "Video: hertz added to the cutoff at a speed of one body height a second.", (0.0, 1000.0), live=True
     )
 
-    scout_weights: str = setting("", "mppose, onnx: the scout's weights file. Empty: the bundled one.")
+    scout_weights: str = setting("", "the scout's weights file. Empty: the bundled one.", used_by=_TOP_DOWN)
     box_threshold: float = setting(
-        0.3, "mppose, onnx: the scout's boxes that score less are not read.", (0.05, 1.0), live=True
+        0.3, "the scout's boxes that score less are not read.", (0.05, 1.0), live=True, used_by=_TOP_DOWN
     )
-    flip_test: bool = setting(False, "mppose, onnx: also read each person mirrored.", live=True)
+    flip_test: bool = setting(False, "also read each person mirrored.", live=True, used_by=_TOP_DOWN)
     second_look: bool = setting(
         False,
-        "mppose, onnx: read people who are not yet followed again, mirrored and from their first pose's box.",
+        "read people who are not yet followed again, mirrored and from their first pose's box.",
         live=True,
+        used_by=_TOP_DOWN,
     )
 
     normalisation: str = setting(
         "auto",
-        "onnx: what the model wants; auto is none if it scales its own input, else imagenet.",
+        "what the model wants; auto is none if it scales its own input, else imagenet.",
         choices=("auto", "imagenet", "unit", "none"),
+        used_by=_ONNX,
     )
-    channel_order: str = setting("rgb", "onnx: the order of colours that the model wants.", choices=("rgb", "bgr"))
+    channel_order: str = setting(
+        "rgb", "the order of colours that the model wants.", choices=("rgb", "bgr"), used_by=_ONNX
+    )
     heatmap_origin: str = setting(
         "centre",
-        "onnx: where in its cell a heatmap value lies; corner for models trained without UDP.",
+        "where in its cell a heatmap value lies; corner for models trained without UDP.",
         choices=("centre", "corner"),
+        used_by=_ONNX,
     )
 
     regions: str = setting(
         "multi",
-        "openpose: a region a cluster of people, the paper's one box, or the whole frame.",
+        "a region a cluster of people, the paper's one box, or the whole frame.",
         choices=("multi", "single", "none"),
+        used_by=_OPENPOSE,
     )
     heat_threshold: float = setting(
-        0.1, "openpose: summed joint heat below this is cleared before regions are chosen.", (0.01, 1.0), live=True
+        0.1,
+        "summed joint heat below this is cleared before regions are chosen.",
+        (0.01, 1.0),
+        live=True,
+        used_by=_OPENPOSE,
     )
     read_size: int = setting(
-        360, "openpose, single: height in pixels at which the region is read.", (64, 2160), live=True
+        360,
+        "with regions single, the height in pixels at which the region is read.",
+        (64, 2160),
+        live=True,
+        used_by=_OPENPOSE,
     )
     person_size: int = setting(
-        192, "openpose, multi: height in pixels that people are scaled to.", (64, 1024), live=True
+        192,
+        "with regions multi, the height in pixels that people are scaled to.",
+        (64, 1024),
+        live=True,
+        used_by=_OPENPOSE,
     )
     pixel_budget: int = setting(
-        250_000, "openpose, multi: most pixels read a frame, after the glance.", (20_000, 8_300_000), live=True
+        250_000,
+        "with regions multi, the most pixels read a frame, after the glance.",
+        (20_000, 8_300_000),
+        live=True,
+        used_by=_OPENPOSE,
     )
 
     @classmethod
     def create(cls, values: Mapping[str, Any]) -> Settings:
-        """Left out, `estimator` follows from `weights` or `regions`, and the rest from the preset."""
+        """Left out, `estimator` follows from the other settings, and the rest from the preset."""
         given = cls.check(values)
-        implied = (
-            "openpose"
-            if "regions" in given
-            else _ESTIMATOR_BY_SUFFIX.get(Path(given.get("weights", "")).suffix.lower())
-        )
-        estimator = given.setdefault("estimator", implied or cls.estimator)
+        estimator = given.setdefault("estimator", cls._implied_estimator(given))
         filled: dict[str, Any] = PRESETS[estimator][given.get("preset", cls.preset)] | {
             "min_score": MIN_SCORES[estimator]
         }
@@ -158,19 +183,37 @@ class Settings(Checked):
             filled["glance_size"] = PAPER_GLANCES[given["regions"]]
         return cls(**filled | given)
 
+    @classmethod
+    def _implied_estimator(cls, given: Mapping[str, Any]) -> str:
+        if by_weights := _ESTIMATOR_BY_SUFFIX.get(Path(given.get("weights", "")).suffix.lower()):
+            return by_weights
+        if any(item.used_by == _OPENPOSE and item.name in given for item in cls.describe()):
+            return "openpose"
+        return cls.estimator
+
+    @classmethod
+    def preset_names(cls) -> list[str]:
+        """The settings whose default depends on the estimator or the preset."""
+        filled = {name for presets in PRESETS.values() for values in presets.values() for name in values}
+        return [name for name in cls.names() if name in filled or name == "min_score"]
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.engine == "openvino" and self.device == "cuda":
             raise SettingsError("engine openvino runs on a CPU only: use engine torch with device cuda")
         if self.engine == "tensorrt" and (self.device == "cpu" or self.estimator == "openpose"):
             raise SettingsError("engine tensorrt needs device cuda, and estimator mppose or onnx")
-        if self.regions != "multi" and self.estimator != "openpose":
-            raise SettingsError(
-                f"regions {self.regions} needs estimator openpose; {self.estimator} reads a box a person"
-            )
+        for item in self.describe():
+            # Its default passes, as a dump of a node's parameters holds every setting.
+            if item.used_by and self.estimator not in item.used_by and getattr(self, item.name) != item.default:
+                raise SettingsError(
+                    f"{item.name} needs estimator {' or '.join(item.used_by)}; {self.estimator} does not use it"
+                )
 
     @property
     def usable_threads(self) -> int:
+        import cv2
+
         return self.threads or cv2.getNumberOfCPUs()  # which honours affinity and a container's CPU limit
 
     def glance_scale(self, frame: Size) -> float:

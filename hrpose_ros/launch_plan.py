@@ -1,4 +1,7 @@
-"""Which processes pose.launch.py starts. Plain data, so that it can be tested where launch is not installed."""
+"""Which processes pose.launch.py starts. Plain data, so that it can be tested where launch is not installed.
+
+`ros2 launch` runs under the system's Python, so this and all that it imports need only the standard library.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.errors import SettingsError
-from hrpose_core.sources.topics import camera_info_beside
+from hrpose_core.settings import Settings
+from hrpose_core.topics import camera_info_beside
 from hrpose_ros.dds import profile_environment, why_not_our_profile
+from hrpose_ros.settings import NodeSettings
 
 _BOOLEAN = ("true", "false", "True", "False")
+SETTING_ARGUMENTS = ("estimator", "preset", "weights", "device")
 
 
 class Argument(NamedTuple):
@@ -27,6 +34,11 @@ ARGUMENTS = {
     "depth": Argument("depth", "A depth image that is aligned to the camera's, for 3D."),
     "profile": Argument("cpu", "The settings to start from.", ("cpu", "gpu", "jetson")),
     "params_file": Argument("", "A ROS parameter file, laid over the profile."),
+    **{
+        item.name: Argument("", f"{item.help.partition(' Empty:')[0]} Empty: as params_file and the profile have it.")
+        for item in Settings.describe()
+        if item.name in SETTING_ARGUMENTS
+    },
     "namespace": Argument("", "For all nodes and their relative topics."),
     "rviz": Argument("false", "Start rviz with the markers and debug images.", _BOOLEAN),
     "fixed_frame": Argument("camera", "rviz's fixed frame, and the frame of a replayed video."),
@@ -63,7 +75,7 @@ def plan(given: Mapping[str, str], config: Path) -> list[Process]:
         files.append(Path(given["params_file"]).expanduser())
         if not files[-1].is_file():  # launch would only warn, and go on without it
             raise SettingsError(f"params_file {files[-1]} does not exist")
-    processes = [Process("hrpose_ros", "pose_node", namespace, files, clock | compressed, topics)]
+    processes = [Process("hrpose_ros", "pose_node", namespace, files, clock | compressed | _settings(given), topics)]
     if given["source"]:
         depth_info = camera_info_beside(given["depth"])
         if depth_info == topics[1][1]:  # the bag's two calibrations must not share a topic
@@ -75,6 +87,23 @@ def plan(given: Mapping[str, str], config: Path) -> list[Process]:
         arguments = ["-d", str(config / "pose.rviz"), "-f", given["fixed_frame"]]
         processes.append(Process("rviz2", "rviz2", namespace, values=clock, arguments=arguments))
     return processes
+
+
+def _settings(given: Mapping[str, str]) -> dict[str, Any]:
+    values = {name: given[name] for name in SETTING_ARGUMENTS if given[name]}
+    if values.get("device", "").startswith("/dev/"):  # a camera driver's argument, in a file that includes ours
+        del values["device"]
+    return Settings.check(values)
+
+
+def passed_over(given: Mapping[str, str]) -> list[str]:
+    """A note for each setting that is no launch argument. None is refused: it may be meant for an including file."""
+    names = [name for group in (Settings, DepthSettings, NodeSettings) for name in group.names()]
+    return [
+        f"{name}:={given[name]} does not reach hrpose, which takes {name} from params_file"
+        for name in names
+        if name in given and name not in ARGUMENTS
+    ]
 
 
 def with_large_frames(

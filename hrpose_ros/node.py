@@ -5,15 +5,19 @@ from __future__ import annotations
 import sys
 import threading
 import traceback
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from hrpose_core.depth.settings import DepthSettings
-from hrpose_core.errors import HrposeError
+from hrpose_core.engines import release_memory
+from hrpose_core.errors import HrposeError, first_line
 from hrpose_core.pipeline import PosePipeline
 from hrpose_core.settings import Settings
 from hrpose_ros.camera import Camera
@@ -41,6 +45,8 @@ class PoseNode(LifecycleNode):
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         self.create_timer(FOLLOW_SECONDS, self._follow, clock=steady)
         self.create_timer(REPORT_SECONDS, self._report, clock=steady)
+        service = next(service for service in self.services if service.srv_type is ChangeState)
+        service.callback = partial(self._change_state, service.callback)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         settings, depth_settings = self.parameters[NodeSettings], self.parameters[DepthSettings]
@@ -74,6 +80,7 @@ class PoseNode(LifecycleNode):
         while self._cameras:
             self._cameras.pop().destroy()
         self._pipeline = None
+        release_memory()
         return SUCCESS
 
     on_shutdown = on_error = on_cleanup
@@ -81,6 +88,17 @@ class PoseNode(LifecycleNode):
     def destroy_node(self) -> None:
         self.on_cleanup()
         super().destroy_node()
+
+    def _change_state(
+        self, change: Callable[..., ChangeState.Response], request: ChangeState.Request, response: ChangeState.Response
+    ) -> ChangeState.Response:
+        """On Humble and Jazzy, rclpy lets an impossible transition raise out of the spin, which would end the node."""
+        try:
+            return change(request, response)
+        except RuntimeError as error:  # RCLError, which rclpy does not export
+            self.get_logger().error(first_line(error))
+            response.success = False
+            return response
 
     def _apply(self, changes: dict[str, Any]) -> None:
         if self._pipeline:

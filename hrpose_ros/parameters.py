@@ -36,6 +36,8 @@ class Parameters:
         self._given = {name: value for name, value in overrides.items() if name in self._known and value is not None}
         self._showing = False
         for item, value in self._values():
+            if not item.live:  # what the given values implied at start-up, a later change must not overturn
+                self._given.setdefault(item.name, value)
             if item.name in overrides:
                 node.undeclare_parameter(item.name)
             node.declare_parameter(item.name, value, _descriptor(item), ignore_override=True)
@@ -86,7 +88,7 @@ def qos_overrides(node: Node, topic: str) -> QoSOverridingOptions | None:
 
 def _descriptor(item: Setting) -> ParameterDescriptor:
     # Dynamic typing lets `ros2 param set` say 1 for 1.0; our own check refuses any other type.
-    descriptor = ParameterDescriptor(description=item.help, read_only=not item.live, dynamic_typing=item.live)
+    descriptor = ParameterDescriptor(description=item.meaning, read_only=not item.live, dynamic_typing=item.live)
     if item.choices:
         descriptor.additional_constraints = f"one of {item.allowed}"
     if item.within:

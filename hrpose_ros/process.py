@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
+import logging
 import os
 import signal
 import threading
@@ -14,12 +14,23 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from hrpose_core.errors import HrposeError
+from hrpose_core.heap import keep_freed_memory
 from hrpose_ros.dds import free_dead_segments
 
 NOTICE_SECONDS = 0.2
 """How long a wait may last before it looks for a signal."""
 GRACE_SECONDS = 1.0
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+class _ToRos(logging.Handler):
+    """Puts the library's notes into the ROS log."""
+
+    def __init__(self, node_name: str) -> None:
+        super().__init__()
+        self._node_name = node_name
+
+    def emit(self, record: logging.LogRecord) -> None:
+        get_logger(self._node_name).info(record.getMessage())
 
 
 def run_process(name: str, serve: Callable[[threading.Event], int]) -> int:
@@ -27,8 +38,9 @@ def run_process(name: str, serve: Callable[[threading.Event], int]) -> int:
 
     An exception from a signal handler could land anywhere in rclpy, and leave it hanging.
     """
-    keep_frame_memory()
+    keep_freed_memory()
     free_dead_segments()
+    logging.getLogger("hrpose").addHandler(_ToRos(name))
     signals, stop = list[int](), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
@@ -50,9 +62,3 @@ def run_process(name: str, serve: Callable[[threading.Event], int]) -> int:
         return 1
     finally:
         rclpy.try_shutdown()
-
-
-def keep_frame_memory() -> None:
-    """glibc hands each frame's megabytes back to the kernel and faults them in again, which costs 10 ms at 1080p."""
-    for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20), (_M_ARENA_MAX, 1)):
-        ctypes.CDLL(None).mallopt(option, size)

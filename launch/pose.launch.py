@@ -12,7 +12,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from hrpose_ros.dds import segments_that_fit
-from hrpose_ros.launch_plan import ARGUMENTS, plan, with_large_frames
+from hrpose_ros.launch_plan import ARGUMENTS, passed_over, plan, with_large_frames
 
 
 def start(context: LaunchContext) -> list[Node | LogInfo]:
@@ -20,7 +20,8 @@ def start(context: LaunchContext) -> list[Node | LogInfo]:
     processes, note = with_large_frames(
         plan(context.launch_configurations, config), config, os.environ, segments_that_fit()
     )
-    return [LogInfo(msg=f"large frames: {note}")] + [
+    notes = [*passed_over(context.launch_configurations), f"large frames: {note}"]
+    return [LogInfo(msg=note) for note in notes] + [
         Node(
             package=process.package,
             executable=process.executable,

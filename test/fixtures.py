@@ -78,7 +78,7 @@ def person(park):
 
 @pytest.fixture(scope="session")
 def mppose():
-    return PosePipeline(estimator="mppose")
+    return PosePipeline()
 
 
 @pytest.fixture(scope="session")

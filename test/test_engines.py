@@ -1,10 +1,14 @@
+import gc
 import json
 import os
+import platform
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
@@ -12,7 +16,7 @@ import onnxruntime
 import pytest
 import torch
 
-from hrpose_core import SettingsError, WeightsError
+from hrpose_core import HrposeError, PosePipeline, SettingsError, WeightsError
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import TorchGraph
 from hrpose_core.engines.tensorrt_engine import TensorRtEngine
@@ -169,3 +173,37 @@ def test_doctor_names_a_problem_with_its_mend(capsys, monkeypatch):
     assert "mend: run `make venv`" in out
     assert "there is no such file" in out
     assert errors == "hrpose: cannot run until these are mended: safetensors\n"
+
+
+def test_a_slow_first_start_says_what_it_waits_for(builds, caplog):
+    assert [builds(), builds()] == [True, False]
+    (note,) = caplog.messages
+    assert note.startswith("converting weights for this processor")
+
+
+def test_an_engine_is_freed_as_soon_as_it_is_dropped(network):
+    _, graph, size, images = network
+    engine = open_engine(graph, TORCH, size)
+    engine(images)
+    alive = weakref.ref(engine)
+    gc.disable()
+    try:
+        del engine
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+def test_on_arm_no_int8_is_simulated_or_claimed(monkeypatch, person, intel_weights):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    for settings in ({}, {"weights": intel_weights}):
+        pipeline = PosePipeline(**settings)
+        assert "int8" not in pipeline.estimator.description
+        assert len(pipeline(person).poses) == 1
+
+
+def test_a_cuda_fault_at_start_up_is_not_blamed_on_the_weights(monkeypatch, intel_weights):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.nn.Module, "to", Mock(side_effect=RuntimeError("CUDA error: out of memory")))
+    with pytest.raises(HrposeError, match=r"^the GPU failed at start-up: CUDA error: out of memory$"):
+        PosePipeline(weights=intel_weights, device="cuda")

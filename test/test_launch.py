@@ -1,10 +1,14 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from hrpose_core import SettingsError
-from hrpose_ros.launch_plan import ARGUMENTS, plan, with_large_frames
+from hrpose_ros.launch_plan import ARGUMENTS, passed_over, plan, with_large_frames
 
-from support import ROOT
-
+ROOT = Path(__file__).resolve().parents[1]  # not from `support`, which needs the environment
 CONFIG = ROOT / "config"
 
 
@@ -67,3 +71,29 @@ def test_a_params_file_lies_over_the_profile_and_must_exist(tmp_path):
         CONFIG / "jetson.yaml",
         tmp_path / "mine.yaml",
     ]
+
+
+def test_the_launch_file_needs_only_the_standard_library_and_ros():
+    tree = ast.parse((ROOT / "launch/pose.launch.py").read_text())
+    modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    modules |= {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
+    not_ros = sorted(name for name in modules if not name.startswith(("launch", "ament_index_python")))
+    assert "hrpose_ros.launch_plan" in not_ros
+    program = f"""import {", ".join(not_ros)}
+from hrpose_ros.launch_plan import *
+given = {{name: argument.default for name, argument in ARGUMENTS.items()}} | {{"preset": "fast", "source": "a.mp4"}}
+print(len(with_large_frames(plan(given, Path()), Path(), {{}}, 9)[0]), passed_over(given))"""
+    assert subprocess.check_output([sys.executable, "-S", "-E", "-c", program], cwd=ROOT, text=True) == "2 []\n"
+
+
+def test_settings_on_the_launch_line_reach_the_node_and_a_wrong_one_is_refused():
+    given = {"estimator": "onnx", "preset": "fast", "weights": "2024", "device": "auto"}
+    assert planned(**given, source="a.mp4")[0].values == given
+    with pytest.raises(SettingsError, match="preset must be one of"):
+        planned(preset="quick")
+
+
+def test_an_including_files_arguments_pass_and_a_setting_among_them_is_pointed_out():
+    theirs = {"robot_name": "rover", "device": "/dev/video0", "min_score": "0.2"}
+    assert planned(**theirs) == planned()
+    assert passed_over(theirs) == ["min_score:=0.2 does not reach hrpose, which takes min_score from params_file"]

@@ -16,9 +16,7 @@ from support import bag_image, bag_message, damage, write_bag, write_video
 @pytest.fixture
 def run(tmp_path):
     def call(source, *flags):
-        status = main(
-            ["run", str(source), "--out", str(tmp_path / "out.json"), "--estimator", "mppose", *map(str, flags)]
-        )
+        status = main(["run", str(source), "--out", str(tmp_path / "out.json"), *map(str, flags)])
         return json.loads((tmp_path / "out.json").read_text()) if status == 0 else None
 
     return call

@@ -1,5 +1,6 @@
 import contextlib
 import re
+from dataclasses import asdict
 
 import pytest
 
@@ -8,6 +9,7 @@ from hrpose_core.configurations import PIPELINES, names_in, node_parameters, rea
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.settings import PRESETS, Settings
 from hrpose_core.training.recipe import Recipe, Running
+from hrpose_ros.cli import main
 from hrpose_ros.settings import NodeSettings, ReplaySettings
 
 from support import ROOT
@@ -24,6 +26,9 @@ from support import ROOT
         ({"glance_sise": 300}, "the nearest is 'glance_size'"),
         ({"engine": "openvino", "device": "cuda"}, "CPU only"),
         ({"estimator": "mppose", "regions": "single"}, "needs estimator openpose"),
+        ({"estimator": "openpose", "flip_test": True}, "flip_test needs estimator mppose or onnx; openpose does not"),
+        ({"regions": "single", "scout_weights": "a.safetensors"}, "scout_weights needs estimator mppose or onnx"),
+        ({"channel_order": "bgr"}, "channel_order needs estimator onnx; mppose does not"),
     ],
 )
 def test_a_bad_setting_is_named(values, cause):
@@ -98,3 +103,50 @@ def test_the_reference_lists_every_setting_as_it_is_declared(group):
         assert re.search(rf"`{item.name}`.*{re.escape(item.allowed)}.*{re.escape(item.help)}", reference), (
             "run docs/write_settings.py"
         )
+
+
+@pytest.mark.parametrize("name", ["regions", "heat_threshold", "read_size", "person_size", "pixel_budget"])
+def test_a_setting_of_openposes_selects_it_where_no_estimator_is_named(name):
+    assert Settings.create({}).estimator == "mppose"
+    assert Settings.create({name: getattr(Settings, name)}).estimator == "openpose"
+
+
+@pytest.mark.parametrize("estimator", PRESETS)
+@pytest.mark.parametrize("preset", PRESETS["mppose"])
+def test_a_dump_of_all_settings_reads_back(estimator, preset):
+    settings = Settings.create({"estimator": estimator, "preset": preset})
+    assert Settings.create(asdict(settings)) == settings
+
+
+def test_a_change_cannot_select_another_estimator(mppose):
+    with pytest.raises(SettingsError, match="person_size needs"):
+        mppose.change(person_size=100)
+
+
+def test_help_shows_the_defaults(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+    text = " ".join(capsys.readouterr().out.split())
+    assert "read people. (default: mppose)" in text
+    assert f"(default: by estimator and preset; {Settings.create({}).glance_size} with theirs)" in text
+
+
+def test_a_flat_file_may_repeat_a_value_by_an_alias(tmp_path):
+    (tmp_path / "flat.yaml").write_text("max_people: &most 8\nreads_per_frame: *most\n")
+    assert read_configuration(str(tmp_path / "flat.yaml"), PIPELINES) == {"max_people": 8, "reads_per_frame": 8}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a:\n- &a0 [x, x]\n" + "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "plain values"),
+        ("a0: &a0 {b: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{b: *a{n}, c: *a{n}}}\n" for n in range(60)), "aliases"),
+        ("a: " + "[" * 5000, "nested more than"),
+        ("#" * 2**21, "larger than 1 MB"),
+    ],
+    ids=["lists", "blocks", "depth", "size"],
+)
+def test_a_file_that_would_grow_without_end_is_refused(tmp_path, text, cause):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(SettingsError, match=cause):
+        read_configuration(str(tmp_path / "mine.yaml"), PIPELINES)

@@ -17,7 +17,7 @@ from hrpose_core.errors import DepthError, FrameError
 from hrpose_core.results import ESTIMATED, MEASURED, Poses, Result, Space
 from hrpose_core.similarity import statures
 from hrpose_core.sources.encodings import depth_from_message
-from hrpose_core.sources.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, seconds_of
+from hrpose_core.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, seconds_of
 from hrpose_core.video.one_euro import share
 
 DEPTH_IMAGES_KEPT = 8

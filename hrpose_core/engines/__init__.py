@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
+import platform
+import sys
+from collections.abc import Iterator
 from dataclasses import replace
 
 import cv2
 
 from hrpose_core.arrays import Size
 from hrpose_core.engines.protocols import Engine, GraphFile, TorchGraph
+from hrpose_core.errors import HrposeError, first_line
 from hrpose_core.settings import Settings
 
 
@@ -20,6 +26,29 @@ def prepare_machine(settings: Settings) -> Settings:
     import torch
 
     return replace(settings, device="cuda" if torch.cuda.is_available() and settings.engine != "openvino" else "cpu")
+
+
+@contextlib.contextmanager
+def naming_gpu_faults(settings: Settings) -> Iterator[None]:
+    """torch raises RuntimeError for a driver that is too old, a GPU that it was not built for, and full memory."""
+    try:
+        yield
+    except RuntimeError as error:
+        if settings.device != "cuda":
+            raise
+        raise HrposeError(f"the GPU failed at start-up: {first_line(error)}") from error
+
+
+def release_memory() -> None:
+    """Once a pipeline is dropped, gives its GPU memory back to other processes: torch would keep it for reuse."""
+    gc.collect()
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
+
+
+def cpu_has_int8() -> bool:
+    """OpenVINO lists INT8 for every processor. By its manual, on Arm it only simulates that in floating point."""
+    return platform.machine().lower() in ("x86_64", "amd64")
 
 
 def uses_torch(settings: Settings) -> bool:

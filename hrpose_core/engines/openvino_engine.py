@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hrpose_core.arrays import Pixels, Size
+from hrpose_core.engines import cpu_has_int8
 from hrpose_core.engines.openvino_models import core, from_file, from_torch
 from hrpose_core.engines.protocols import GraphFile, Outputs, TorchGraph
 from hrpose_core.settings import Settings
@@ -24,9 +25,9 @@ _PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 class _Network:
     def __init__(self, graph: TorchGraph | GraphFile, settings: Settings, size: Size | None = None) -> None:
         reduced = settings.precision == "auto"
-        int8 = reduced and "INT8" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        int8 = reduced and cpu_has_int8()
         self._model = from_file(graph, size) if isinstance(graph, GraphFile) else from_torch(graph, size, int8)
-        quantised = any(op.get_type_name() == "FakeQuantize" for op in self._model.get_ops())
+        quantised = cpu_has_int8() and any(op.get_type_name() == "FakeQuantize" for op in self._model.get_ops())
         # Beside int8 layers bfloat16 gains nothing, and it would round a joint's position to a whole pixel.
         real = core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name() if reduced else "f32"
         self._options = {

@@ -55,6 +55,7 @@ def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
     shape = [-1, size[1], size[0], 3] if size else [1, -1, -1, 3]
     return cached(
         f"graphs/{graph.key(ov.__version__, shape, int8)}",
+        f"converting {graph.weights.name} for this processor, which takes about 10 s",
         lambda folder: ov.save_model(_trace(graph, shape, int8), folder / "model.xml", compress_to_fp16=False),
         lambda folder: core.read_model(folder / "model.xml"),
     )

@@ -42,7 +42,8 @@ class TensorRtEngine:
             return opened
 
         # The provider's own cache names do not depend on the weights.
-        self._session = cached(f"tensorrt/{graph.key(onnxruntime.__version__, size, half)}", session, session)
+        work = f"building a TensorRT engine for {graph.weights.name}, which can take many minutes"
+        self._session = cached(f"tensorrt/{graph.key(onnxruntime.__version__, size, half)}", work, session, session)
         self._most = BATCHES[-1] if size else 1
         self.description = f"tensorrt {settings.device} {'float16' if half else 'float32'}"
         check_agreement(self.description, lambda image: self([image])[0], module, size)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hrpose_core.arrays import Array, Image, Size
 from hrpose_core.engines.protocols import Outputs, TorchGraph
@@ -37,11 +37,10 @@ def batches(images: Sequence[Image], device: torch.device) -> Iterator[Tensor]:
 class TorchEngine:
     def __init__(self, graph: TorchGraph, settings: Settings, size: Size | None) -> None:
         self._device = torch_device(settings.device)
-        self._half = settings.device == "cuda" and settings.precision == "auto"
-        dtype = torch.float16 if self._half else torch.float32
-        self._module = graph.build(False).to(self._device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        dtype = torch.float16 if settings.device == "cuda" and settings.precision == "auto" else torch.float32
+        module = graph.build(False).to(self._device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._packed = _Packed(module, dtype == torch.float16)
         self._replays: dict[tuple[int, ...], _Replay] = {}
-        self._output_shapes: dict[tuple[int, ...], list[tuple[int, ...]]] = {}
         self.description = f"torch {settings.device} {str(dtype).removeprefix('torch.')}"
         torch.set_num_threads(settings.usable_threads)
         if size and settings.device == "cuda":  # capturing belongs to start-up
@@ -57,15 +56,25 @@ class TorchEngine:
         if shape not in self._replays and len(self._replays) < MOST_CAPTURES:
             self._replays[shape] = _Replay(self._packed, batch.new_zeros(shape))
         rows: Array = self._replays.get(shape, self._packed)(batch).cpu().numpy()
-        shapes = self._output_shapes[shape[1:]]
+        shapes = self._packed.output_shapes[shape[1:]]
         parts = np.split(rows, np.cumsum([math.prod(each) for each in shapes])[:-1], 1)
         return list(zip(*(part.reshape(-1, *each) for part, each in zip(parts, shapes, strict=True)), strict=True))
 
-    def _packed(self, batch: Tensor) -> Tensor:
-        """All outputs side by side, so that one copy brings them back."""
-        with torch.autocast(self._device.type, enabled=self._half, cache_enabled=False):
+
+class _Packed:
+    """A module with all its outputs side by side, so that one copy brings them back.
+
+    It knows no engine: in a reference cycle, CUDA graphs would be freed at any moment, even during another's capture.
+    """
+
+    def __init__(self, module: nn.Module, half: bool) -> None:
+        self._module, self._half = module, half
+        self.output_shapes: dict[tuple[int, ...], list[tuple[int, ...]]] = {}
+
+    def __call__(self, batch: Tensor) -> Tensor:
+        with torch.autocast(batch.device.type, enabled=self._half, cache_enabled=False):
             outputs = self._module(batch)
-        self._output_shapes[tuple(batch.shape[1:])] = [tuple(output.shape[1:]) for output in outputs]
+        self.output_shapes[tuple(batch.shape[1:])] = [tuple(output.shape[1:]) for output in outputs]
         return torch.cat([output.reshape(len(batch), -1).float() for output in outputs], 1)
 
 

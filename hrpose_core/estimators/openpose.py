@@ -10,7 +10,7 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Image, Size, on_host
-from hrpose_core.engines import open_engine, uses_torch
+from hrpose_core.engines import cpu_has_int8, open_engine, uses_torch
 from hrpose_core.engines.protocols import Engine, GraphFile, TorchGraph
 from hrpose_core.errors import WeightsError, first_line
 from hrpose_core.estimators import part_affinity
@@ -49,6 +49,8 @@ class OpenPose:
             self._reader = open_engine(_graph(path, settings, refined=True), settings)
             (example,) = self._reader([np.zeros((64, 64, 3), np.uint8)])
         except (RuntimeError, LookupError) as error:
+            if uses_torch(settings):  # its loader has checked the weights, so the fault is the device's
+                raise
             raise WeightsError(f"{path} does not run as Lightweight OpenPose ({first_line(error)})") from error
         if tuple(sorted(map(len, example))) != _MAP_COUNTS:
             raise WeightsError(f"{path} is not Lightweight OpenPose; for a top-down model, use estimator onnx")
@@ -109,7 +111,7 @@ def _decode(maps: _Maps, crop: Crop, least_joints: int) -> Poses:
 
 
 def _graph(path: Path, settings: Settings, refined: bool) -> TorchGraph | GraphFile:
-    if path.suffix == ".xml" and not uses_torch(settings) and settings.precision == "auto":
+    if path.suffix == ".xml" and not uses_torch(settings) and settings.precision == "auto" and cpu_has_int8():
         return GraphFile(path, stop_at=() if refined else _MAP_COUNTS)  # keeps Intel's int8 calibration
     if path.suffix not in (".xml", ".pth", ".pt", ".tar"):
         raise WeightsError(f"{path} is neither Intel's .xml nor upstream's .pth for Lightweight OpenPose")

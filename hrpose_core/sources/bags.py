@@ -15,7 +15,8 @@ from hrpose_core.errors import InputError, first_line
 from hrpose_core.sources.cdr import TYPES, deserialise
 from hrpose_core.sources.encodings import frame_from_message, is_depth
 from hrpose_core.sources.protocols import Shot
-from hrpose_core.sources.topics import (
+from hrpose_core.sources.videos import USUAL_RATE
+from hrpose_core.topics import (
     CAMERA_INFO,
     COMPRESSED_TYPE,
     DEPTH,
@@ -27,7 +28,6 @@ from hrpose_core.sources.topics import (
     raw_twin,
     seconds_of,
 )
-from hrpose_core.sources.videos import USUAL_RATE
 
 MOST_COMPANIONS = 24
 _UNFINISHED_MCAP = "its end is missing, as after a killed recorder; `mcap recover` saves the rest"

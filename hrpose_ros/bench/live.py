@@ -24,13 +24,13 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import PointCloud2
 
 from hrpose_core import HrposeError
+from hrpose_core.heap import keep_freed_memory
 from hrpose_core.settings import Settings
 from hrpose_core.sources.protocols import Source
-from hrpose_core.sources.topics import DEPTH, DEPTH_INFO, IMAGE, nanoseconds_of
+from hrpose_core.topics import DEPTH, DEPTH_INFO, IMAGE, nanoseconds_of
 from hrpose_ros.bench.measures import Run, Usage
 from hrpose_ros.dds import loopback_environment, segments_that_fit
 from hrpose_ros.player import Player
-from hrpose_ros.process import keep_frame_memory
 
 START_UP_SECONDS = 600
 WARM_UP_RESULTS, WARM_UP_HZ = 8, 10
@@ -127,7 +127,7 @@ def search(run: Callable[[float], Run], first: Run) -> list[Run]:
 @contextlib.contextmanager
 def live_bench(name: str, values: dict[str, Any], source: Source) -> Iterator[LiveBench]:
     os.environ.update(loopback_environment())
-    keep_frame_memory()
+    keep_freed_memory()
     if segments_that_fit() < 2:
         print("hrpose: /dev/shm is too small, so frames go by UDP: give Docker --shm-size=512m", file=sys.stderr)
     namespace = f"/bench{os.getpid()}"

@@ -15,7 +15,7 @@ from hrpose_core.files import drafting
 from hrpose_core.results import Result
 from hrpose_core.sources.cdr import TYPES, header_at
 from hrpose_core.sources.protocols import Shot
-from hrpose_core.sources.topics import nanoseconds_of
+from hrpose_core.topics import nanoseconds_of
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 HUMBLE_READS: Final = 8

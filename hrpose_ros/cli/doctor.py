@@ -15,6 +15,7 @@ from typing import NamedTuple
 import cv2
 
 from hrpose_core import HrposeError, __version__
+from hrpose_core.engines import cpu_has_int8
 from hrpose_core.errors import first_line
 from hrpose_core.networks.architectures import ARCHITECTURES
 from hrpose_core.weights.header import read_architecture
@@ -70,8 +71,9 @@ def _engines() -> Iterator[Finding]:
     try:
         from hrpose_core.engines.openvino_models import core, ov
 
-        name, formats = (core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES"))
-        yield Finding("openvino", f"{ov.__version__} on {name.strip()}: {', '.join(formats)}")
+        name, real = (core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "INFERENCE_PRECISION_HINT"))
+        formats = f"{real.get_type_name()}, and {'int8' if cpu_has_int8() else 'no int8'}"
+        yield Finding("openvino", f"{ov.__version__} on {name.strip()}: {formats}")
     except Exception as error:
         yield Finding("openvino", first_line(error), f"{INSTALL}; or set engine: torch")
     if (torch := sys.modules.get("torch")) and torch.cuda.is_available():

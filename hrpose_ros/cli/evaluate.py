@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from hrpose_core import COCO, InputError, PosePipeline
+from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_reader
 from hrpose_core.evaluation.canvas import CANVASES, Canvas
 from hrpose_core.files import prepare_outputs
@@ -70,4 +71,10 @@ def _on_boxes(rows: dict[str, Settings], labels: Labels, arguments: argparse.Nam
         if arguments.canvas or not arguments.head_boxes:
             raise InputError("MPII is scored on its own boxes by head size: give --head-boxes, and no --canvas")
         head_sizes = read_head_sizes(arguments.head_boxes, labels)
-    return [score_reader(name, build_reader(row), labels, row.flip_test, head_sizes) for name, row in rows.items()]
+    scores = []
+    for name, given in rows.items():
+        settings = prepare_machine(given)
+        with naming_gpu_faults(settings):
+            reader = build_reader(settings)
+        scores.append(score_reader(name, reader, labels, settings.flip_test, head_sizes))
+    return scores

@@ -8,7 +8,7 @@ from typing import Any
 
 from hrpose_core.configurations import PIPELINES, names_in, read_configuration
 from hrpose_core.depth.settings import DepthSettings
-from hrpose_core.schema import Checked, refuse_unknown
+from hrpose_core.schema import Checked, Setting, refuse_unknown, shown
 from hrpose_core.settings import Settings
 from hrpose_ros.settings import ROS_OWN, NodeSettings
 
@@ -26,7 +26,14 @@ def add_flags(parser: argparse.ArgumentParser, group: type[Checked], title: str)
             options = {"action": argparse.BooleanOptionalAction}
         elif isinstance(item.default, tuple):
             options = options | {"nargs": "+"}
-        flags.add_argument(f"--{item.name.replace('_', '-')}", help=item.help, **options)
+        flags.add_argument(f"--{item.name.replace('_', '-')}", help=_help(group, item), **options)
+
+
+def _help(group: type[Checked], item: Setting) -> str:
+    default = shown(item.default) or "empty"
+    if group is Settings and item.name in Settings.preset_names():
+        default = f"by estimator and preset; {shown(getattr(Settings.create({}), item.name))} with theirs"
+    return f"{item.meaning} (default: {default})"
 
 
 def add_input(parser: argparse.ArgumentParser) -> None:

@@ -44,7 +44,7 @@ def test_one_yaml_line_picks_the_estimator_and_joints_come_back_on_their_labels(
 
 
 def test_all_topics_tell_one_story_and_an_empty_frame_clears_them(bench, park, mppose):
-    bench.start("node", estimator="mppose", debug_size=480, tracking="false")
+    bench.start("node", debug_size=480, tracking="false")
     kinds = {"keypoints": PointCloud2, "poses": PoseArray, "roi": RegionOfInterest, "regions": PointCloud2}
     kinds |= {"markers": MarkerArray, "debug/overlay": Image, "debug/heatmap": Image}
     heard, camera = {topic: bench.listen(kind, f"hrpose/{topic}") for topic, kind in kinds.items()}, bench.camera()
@@ -73,7 +73,7 @@ def test_all_topics_tell_one_story_and_an_empty_frame_clears_them(bench, park, m
 
 
 def test_silence_and_bad_frames_are_reported_and_the_next_frame_is_served(bench, park):
-    bench.start("node", estimator="mppose")
+    bench.start("node")
     heard, health = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health()
     bench.wait(lambda: f"no images: nothing publishes {bench.namespace}/image (reliable)" in health.get("message", ""))
     camera = bench.camera()
@@ -91,7 +91,7 @@ def test_silence_and_bad_frames_are_reported_and_the_next_frame_is_served(bench,
 
 
 def test_the_subscription_follows_the_camera_as_it_changes(bench, park):
-    bench.start("node", estimator="mppose")
+    bench.start("node")
     heard, health = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health()
     jpeg = CompressedImage(header=Header(frame_id="jpeg"), format="jpeg", data=cv2.imencode(".jpg", park)[1].tobytes())
     bench.wait(lambda: health)
@@ -108,14 +108,14 @@ def test_the_subscription_follows_the_camera_as_it_changes(bench, park):
 
 def test_a_forced_reliability_that_cannot_match_is_explained(bench):
     bench.node.create_publisher(Image, "image", qos_profile_sensor_data)
-    bench.start("node", estimator="mppose", reliability="reliable")
+    bench.start("node", reliability="reliable")
     health = bench.health()
     bench.wait(lambda: "is best effort" in health.get("message", ""))
     assert health["reliability"] == "reliable"
 
 
 def test_a_camera_faster_than_the_node_loses_old_frames_and_never_the_newest(bench, park):
-    bench.start("node", estimator="mppose", engine="torch", preset="accurate")
+    bench.start("node", engine="torch", preset="accurate")
     heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
     image = stamped(park[400:, 800:1400], 0)
     bench.answer(camera, image, heard)
@@ -132,7 +132,7 @@ def test_a_camera_faster_than_the_node_loses_old_frames_and_never_the_newest(ben
 
 
 def test_parameters_are_described_and_show_what_the_preset_chose(bench):
-    bench.start("node", estimator="mppose", preset="accurate", min_score=1)
+    bench.start("node", preset="accurate", min_score=1)
     bench.wait(lambda: "listening" in bench.log)
     names = ["min_score", "flip_test"]
     score, flip = bench.call(GetParameters, "get_parameters", names=names).values
@@ -167,7 +167,7 @@ def test_a_mistake_stops_start_up_with_one_line(bench, tmp_path, monkeypatch, mo
 
 def test_a_replayed_video_keeps_the_walkers_id(bench):
     heard = bench.listen(PointCloud2, "hrpose/keypoints")
-    bench.start("node", estimator="mppose")
+    bench.start("node")
     bench.start("replay", source=CLIP, speed=0.5)
     bench.wait(lambda: len(heard) >= 20)
     assert heard[0].header.frame_id == "camera"
@@ -190,7 +190,7 @@ def test_a_replayed_bag_brings_its_stamps_calibration_and_clock(bench, park, tmp
     }
     markers, infos = bench.listen(MarkerArray, "hrpose/markers"), bench.listen(CameraInfo, "camera_info")
     ticks = bench.listen(Clock, "/clock")
-    bench.start("node", estimator="mppose", use_sim_time="true")
+    bench.start("node", use_sim_time="true")
     bench.start("replay", source=write_bag(tmp_path / "bag", topics), use_sim_time="true")
 
     # With the principal point in the image's corner, everything lies to its right.

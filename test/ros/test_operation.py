@@ -34,7 +34,7 @@ def transition(bench, name):
 
 
 def test_a_manager_can_switch_it_off_and_on_100_times_under_load(bench, person):
-    bench.start("node", estimator="mppose", autostart="false")
+    bench.start("node", autostart="false")
     heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.node.create_publisher(Image, "image", 1)
     assert bench.call(GetState, "get_state").current_state.label == "unconfigured"
     assert transition(bench, "configure")
@@ -53,12 +53,20 @@ def test_a_manager_can_switch_it_off_and_on_100_times_under_load(bench, person):
     assert bench.answer(camera, stamped(person, 101), heard).height == 1
 
 
+def test_an_impossible_transition_is_refused_and_the_node_serves_on(bench, person):
+    bench.start("node")
+    heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
+    for number in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE, 200):
+        assert not bench.call(ChangeState, "change_state", transition=Transition(id=number)).success
+    assert bench.answer(camera, stamped(person, 0), heard).height == 1
+
+
 def test_thresholds_and_the_preset_change_at_run_time_once_they_prove_valid(bench, person):
     def change(name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
         return bench.call(SetParameters, "set_parameters", parameters=parameters).results[0]
 
-    bench.start("node", estimator="mppose")
+    bench.start("node")
     heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
     assert bench.answer(camera, stamped(person, 1), heard).height == 1
     assert "must be one of" in change("preset", "quick").reason
@@ -75,7 +83,7 @@ def test_thresholds_and_the_preset_change_at_run_time_once_they_prove_valid(benc
 
 
 def test_a_busy_camera_does_not_starve_another_and_each_has_its_own_tracks(bench, person):
-    bench.start("node", estimator="mppose", engine="torch", cameras="[front, rear]")
+    bench.start("node", engine="torch", cameras="[front, rear]")
     heard = {name: bench.listen(PointCloud2, f"hrpose/{name}/keypoints") for name in ("front", "rear")}
     cameras, health = {name: bench.camera(topic=f"{name}/image") for name in heard}, bench.health("/rear")
     for name, camera in cameras.items():
@@ -94,7 +102,7 @@ def test_a_busy_camera_does_not_starve_another_and_each_has_its_own_tracks(bench
 
 
 def test_depth_gives_metres_and_2d_never_waits_for_it(bench, person):
-    bench.start("node", estimator="mppose")
+    bench.start("node")
     keypoints, people = bench.listen(PointCloud2, "hrpose/keypoints"), bench.listen(PoseArray, "hrpose/people")
     health, camera, infos = bench.health(), bench.camera(), bench.camera(CameraInfo, "camera_info")
     depths = bench.node.create_publisher(Image, "depth", qos_profile_sensor_data)
@@ -118,7 +126,7 @@ def test_depth_gives_metres_and_2d_never_waits_for_it(bench, person):
 
 
 def test_a_crowd_that_takes_turns_carries_ages_and_shows_in_diagnostics(bench, person):
-    bench.start("node", estimator="mppose", reads_per_frame=1)
+    bench.start("node", reads_per_frame=1)
     heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
     seconds, three = iter(range(10**6)), np.hstack([person] * 3)
     bench.wait(
@@ -146,7 +154,7 @@ def test_a_failure_in_inference_is_an_error_in_diagnostics_and_the_next_frame_is
 
 
 def test_a_frozen_viewer_does_not_hold_up_poses(bench, park):
-    bench.start("node", estimator="mppose")
+    bench.start("node")
     heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
     program = (
         "import rclpy, os, signal; from sensor_msgs.msg import Image\n"
@@ -185,7 +193,7 @@ def test_the_memory_of_a_killed_node_is_freed_by_the_next(bench):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_busy_node_cleanly_and_qos_can_be_overridden(bench, park, number):
     override = f"qos_overrides.{bench.namespace}/hrpose/roi.publisher.reliability"
-    node = bench.start("node", estimator="mppose", **{override: "best_effort"})
+    node = bench.start("node", **{override: "best_effort"})
     heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
     bench.answer(camera, stamped(park, 1), heard)
     bench.wait(lambda: bench.node.get_publishers_info_by_topic("hrpose/roi"))
