@@ -4,8 +4,9 @@ import os
 from importlib.util import find_spec
 
 MISSING = [name for name in ("safetensors", "onnxruntime") if not find_spec(name)]
+UNDER_COLCON = "--junit-prefix=hrpose_ros" in os.environ.get("PYTEST_ADDOPTS", "")
 
-if "COLCON" in os.environ and MISSING:
+if UNDER_COLCON and MISSING:
     collect_ignore = [name for name in os.listdir(os.path.dirname(__file__)) if name != "test_launch.py"]
 
     def pytest_report_header():

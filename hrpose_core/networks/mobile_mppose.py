@@ -30,23 +30,6 @@ class WideCEAM(nn.Module):
         return x + self.shrink(y * self.attention(y.mean((2, 3)))[:, :, None, None])
 
 
-class SelfAttention(nn.Module):
-    """Lets each place look at every other, as an ankle must look at the face to know left from right."""
-
-    def __init__(self, channels: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project = nn.Sequential(depthwise(channels), conv(channels, 3 * channels, relu=False))
-        self.merge = conv(channels, channels, relu=False)
-        nn.init.constant_(self.merge.get_parameter("1.weight"), 0.3)
-
-    def forward(self, x: Tensor) -> Tensor:
-        tokens = self.project(x).flatten(2).mT.unflatten(2, (3, self.heads, -1))  # [people, places, 3, heads, width]
-        queries, keys, values = tokens.permute(2, 0, 3, 1, 4).unbind()
-        mixed = (queries @ keys.mT * int(queries.shape[-1]) ** -0.5).softmax(-1) @ values
-        return x + self.merge(mixed.transpose(1, 2).flatten(2).mT.reshape(x.shape))
-
-
 class MobileMPPose(nn.Module):
     """Takes normalised RGB crops, [people, 3, height, width], of any size that is a multiple of 32."""
 
