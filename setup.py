@@ -11,6 +11,7 @@ SUBPACKAGES = (
     "evaluation",
     "labels",
     "networks",
+    "onnx_models",
     "selection",
     "sources",
     "training",

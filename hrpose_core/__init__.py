@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hrpose_core.errors import DepthError, FrameError, HrposeError, InputError, SettingsError, WeightsError
 
 if TYPE_CHECKING:
-    from hrpose_core.estimators.protocols import CropReader, Estimator, Glance
+    from hrpose_core.estimators.protocols import Adjustable, CropReader, Estimator, Follower, Glance, SecondLooker
     from hrpose_core.pipeline import PosePipeline
     from hrpose_core.results import Poses, Regions, Result
     from hrpose_core.skeleton import COCO
@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "COCO",
+    "Adjustable",
     "CropReader",
     "DepthError",
     "Estimator",
+    "Follower",
     "FrameError",
     "Glance",
     "HrposeError",
@@ -29,6 +31,7 @@ __all__ = [
     "Poses",
     "Regions",
     "Result",
+    "SecondLooker",
     "SettingsError",
     "WeightsError",
 ]

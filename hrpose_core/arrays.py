@@ -21,5 +21,11 @@ GREY = 114
 """The shade of whatever lies outside a frame."""
 
 
+def grey_like(image: Image, size: Size) -> Image:
+    """A blank image, on the device where `image` is."""
+    shape = (size[1], size[0], 3)
+    return np.full(shape, GREY, np.uint8) if isinstance(image, np.ndarray) else image.new_full(shape, GREY)
+
+
 def on_host(image: Image) -> Pixels:
     return image if isinstance(image, np.ndarray) else image.cpu().numpy()

@@ -30,6 +30,12 @@ class Crop:
         step = PERSON_MARGIN * max((extents(person) / size).max(), 1e-3)
         return cls(box_at(middles(person), step * np.array(size)), size)
 
+    @classmethod
+    def holding(cls, box: Array, size: Size) -> Crop:
+        """Where `size` has another shape than the box, it takes in more of the frame rather than stretch people."""
+        step = (extents(box) / size).max()
+        return cls(box_at(middles(box), step * np.array(size)), size)
+
     def mirror(self) -> Crop:
         return replace(self, mirrored=not self.mirrored)
 

@@ -83,7 +83,7 @@ def _place(keys: tuple[str, ...], value: yaml.Node) -> tuple[str, str]:
     return "".join(f"/{key.strip('/')}" for key in keys[:split]), ".".join(keys[split + 1 :])
 
 
-def _value(node: yaml.Node) -> Any:
+def _value(node: Any) -> Any:
     if isinstance(node, yaml.SequenceNode):
         if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
             raise _fault(node, "a list must hold plain values, and no further lists or names")

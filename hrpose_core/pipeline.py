@@ -11,7 +11,7 @@ import numpy as np
 from hrpose_core.arrays import Pixels
 from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_estimator
-from hrpose_core.estimators.protocols import CropReader, Estimator
+from hrpose_core.estimators.protocols import Adjustable, CropReader, Estimator, Selective
 from hrpose_core.frame import HostFrame
 from hrpose_core.reading import Reading
 from hrpose_core.results import Result
@@ -27,13 +27,15 @@ class PosePipeline:
     """
 
     def __init__(self, estimator: str | Estimator | CropReader | None = None, **settings: Any) -> None:
-        if estimator is not None:
-            # An object of the user's takes the presets of the other reader that we know nothing about.
-            settings["estimator"] = estimator if isinstance(estimator, str) else "onnx"
+        if isinstance(estimator, str):
+            settings["estimator"] = estimator
+        elif estimator is not None:
+            settings["estimator"] = f"{type(estimator).__module__}:{type(estimator).__name__}"
         self.settings = prepare_machine(Settings.create(settings))
         self._given = settings | {"estimator": self.settings.estimator, "device": self.settings.device}
         with naming_gpu_faults(self.settings):
             self.estimator = build_estimator(self.settings, None if isinstance(estimator, str) else estimator)
+        self._refuse_unused(self.settings)
         self._streams: dict[str, Stream] = defaultdict(Stream)
 
     def __call__(self, image: Pixels | HostFrame, stamp: float | None = None, camera: str = "") -> Result:
@@ -57,6 +59,12 @@ class PosePipeline:
     def change(self, **settings: Any) -> None:
         """Change live settings, such as thresholds or the preset, from the next frame on. Tracks are kept."""
         given = self._given | Settings.check_live(settings)
-        self.settings, self._given = Settings.create(given), given
-        if hasattr(self.estimator, "settings"):
-            self.estimator.settings = self.settings
+        changed = Settings.create(given)
+        self._refuse_unused(changed)
+        self.settings, self._given = changed, given
+        if isinstance(self.estimator, Adjustable):
+            self.estimator.settings = changed
+
+    def _refuse_unused(self, settings: Settings) -> None:
+        if isinstance(self.estimator, Selective):
+            settings.refuse_unused(self.estimator.unused_settings, self.estimator.kind)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from hrpose_core.arrays import Array
-from hrpose_core.estimators.protocols import Estimator, Glance
+from hrpose_core.estimators.protocols import Estimator, Follower, Glance, SecondLooker
 from hrpose_core.frame import Frame, HostFrame
 from hrpose_core.results import Poses, Regions, Result
 from hrpose_core.settings import Settings
@@ -19,7 +19,8 @@ from hrpose_core.similarity import distinct
 class Reading:
     def __init__(self, estimator: Estimator, settings: Settings, host: HostFrame) -> None:
         self._estimator, self.settings, self.host = estimator, settings, host
-        self.can_follow = hasattr(estimator, "follow") and settings.regions == "multi"
+        self._follower = estimator if isinstance(estimator, Follower) and settings.regions == "multi" else None
+        self.can_follow = self._follower is not None
         self.poses, self.regions = Poses(), Regions()
         self.heatmap: Array | None = None
         self._left_out = 0
@@ -37,14 +38,14 @@ class Reading:
         return replace(glance, regions=glance.regions.select(surest))
 
     def follow(self, expected: Poses) -> Regions:
-        return self._estimator.follow(expected, self.host.size) if len(expected) else Regions()  # type: ignore[attr-defined]
+        return self._follower.follow(expected, self.host.size) if self._follower and len(expected) else Regions()
 
     def read(self, regions: Regions, unknown: Array | None = None) -> None:
         """`unknown` marks the regions of nobody who is being followed, which may get a second look."""
         if len(regions):
             started = time.perf_counter()
             poses = self._estimator.read(self._frame, regions)
-            if unknown is not None and self.settings.second_look and hasattr(self._estimator, "look_again"):
+            if unknown is not None and self.settings.second_look and isinstance(self._estimator, SecondLooker):
                 checked = self._estimator.look_again(self._frame, regions.select(unknown), poses.select(unknown))
                 poses = Poses.join([poses.select(~unknown), checked])
             self._milliseconds["read"] += 1000 * (time.perf_counter() - started)

@@ -5,6 +5,7 @@ The launch file reads this, so it imports only the standard library.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from hrpose_core.errors import SettingsError
 from hrpose_core.schema import Checked, setting
+from hrpose_core.weights.published import ARCHIVES
 
 if TYPE_CHECKING:
     from hrpose_core.arrays import Size
@@ -36,7 +38,12 @@ _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
     "accurate": {"glance_size": 384, "smallest_person": 90, "person_size": 208, "pixel_budget": 350_000},
 }
 _MPPOSE_PRESETS = _SCOUT_PRESETS | {"balanced": {"second_look": True}}
-PRESETS = {"mppose": _MPPOSE_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _SCOUT_PRESETS}
+_ONNX_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": _SCOUT_PRESETS["fast"] | {"person_size": 160, "pixel_budget": 200_000},
+    "balanced": {"person_size": 224, "pixel_budget": 400_000},
+    "accurate": _SCOUT_PRESETS["accurate"] | {"person_size": 256, "pixel_budget": 800_000},
+}
+PRESETS = {"mppose": _MPPOSE_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _ONNX_PRESETS}
 """By estimator and preset, the values that differ from the defaults below."""
 
 MIN_SCORES = {"mppose": 0.45, "openpose": 0.15, "onnx": 0.45}
@@ -44,23 +51,38 @@ PAPER_GLANCES = {"single": 360, "none": 368}
 _ESTIMATOR_BY_SUFFIX = {
     ".safetensors": "mppose",
     ".onnx": "onnx",
+    ".zip": "onnx",
     **dict.fromkeys((".xml", ".bin", ".pth", ".pt", ".tar"), "openpose"),
 }
 _TOP_DOWN, _ONNX, _OPENPOSE = ("mppose", "onnx"), ("onnx",), ("openpose",)
+_CLUSTERING = ("openpose", "onnx")
+
+
+def _checked_estimator(name: str) -> str:
+    if name.strip().lower() in PRESETS:
+        return name.strip().lower()
+    if not re.fullmatch(r"[\w.]+:[\w.]+", name):
+        raise SettingsError(f"estimator must be one of {', '.join(PRESETS)}, or package.module:Class, not {name!r}")
+    return name
 
 
 @dataclass(frozen=True)
 class Settings(Checked):
     """Build with `Settings.create`, which applies the preset."""
 
-    estimator: str = setting("mppose", "The networks that find and read people.", choices=tuple(PRESETS))
+    estimator: str = setting(
+        "mppose", f"What finds and reads people: {', '.join(PRESETS)}, or a class of yours as package.module:Class."
+    )
     preset: str = setting(
         "balanced",
         "Trades speed for accuracy by filling in settings that you leave out.",
         choices=tuple(_SCOUT_PRESETS),
         live=True,
     )
-    weights: str = setting("", "The estimator's weights file. Empty: bundled for mppose, downloaded for openpose.")
+    weights: str = setting(
+        "",
+        "The estimator's weights file, or a model's name. Empty: bundled for mppose, downloaded for openpose.",
+    )
 
     engine: str = setting(
         "auto",
@@ -109,8 +131,11 @@ class Settings(Checked):
     )
 
     scout_weights: str = setting("", "the scout's weights file. Empty: the bundled one.", used_by=_TOP_DOWN)
+    detector: str = setting(
+        "", "a person detector's ONNX file, zip or downloaded name, in place of the scout.", used_by=_TOP_DOWN
+    )
     box_threshold: float = setting(
-        0.3, "the scout's boxes that score less are not read.", (0.05, 1.0), live=True, used_by=_TOP_DOWN
+        0.3, "the glance's boxes that score less are not read.", (0.05, 1.0), live=True, used_by=_TOP_DOWN
     )
     flip_test: bool = setting(False, "also read each person mirrored.", live=True, used_by=_TOP_DOWN)
     second_look: bool = setting(
@@ -122,12 +147,15 @@ class Settings(Checked):
 
     normalisation: str = setting(
         "auto",
-        "what the model wants; auto is none if it scales its own input, else imagenet.",
+        "what the model in weights wants; auto follows its zip's JSON, its kind, and its first layers.",
         choices=("auto", "imagenet", "unit", "none"),
         used_by=_ONNX,
     )
     channel_order: str = setting(
-        "rgb", "the order of colours that the model wants.", choices=("rgb", "bgr"), used_by=_ONNX
+        "rgb",
+        "bgr for a top-down model that wants that order and has no JSON to say so.",
+        choices=("rgb", "bgr"),
+        used_by=_ONNX,
     )
     heatmap_origin: str = setting(
         "centre",
@@ -158,24 +186,25 @@ class Settings(Checked):
     )
     person_size: int = setting(
         192,
-        "with regions multi, the height in pixels that people are scaled to.",
+        "with regions multi or a one-stage model, the height in pixels that people are scaled to.",
         (64, 1024),
         live=True,
-        used_by=_OPENPOSE,
+        used_by=_CLUSTERING,
     )
     pixel_budget: int = setting(
         250_000,
-        "with regions multi, the most pixels read a frame, after the glance.",
+        "with regions multi or a one-stage model, the most pixels read a frame, after the glance.",
         (20_000, 8_300_000),
         live=True,
-        used_by=_OPENPOSE,
+        used_by=_CLUSTERING,
     )
 
     @classmethod
     def create(cls, values: Mapping[str, Any]) -> Settings:
         """Left out, `estimator` follows from the other settings, and the rest from the preset."""
         given = cls.check(values)
-        estimator = given.setdefault("estimator", cls._implied_estimator(given))
+        given["estimator"] = _checked_estimator(given.get("estimator", cls._implied_estimator(given)))
+        estimator = given["estimator"] if given["estimator"] in PRESETS else "onnx"  # the other model we do not know
         filled: dict[str, Any] = PRESETS[estimator][given.get("preset", cls.preset)] | {
             "min_score": MIN_SCORES[estimator]
         }
@@ -185,9 +214,11 @@ class Settings(Checked):
 
     @classmethod
     def _implied_estimator(cls, given: Mapping[str, Any]) -> str:
+        if given.get("weights") in ARCHIVES:
+            return "onnx"
         if by_weights := _ESTIMATOR_BY_SUFFIX.get(Path(given.get("weights", "")).suffix.lower()):
             return by_weights
-        if any(item.used_by == _OPENPOSE and item.name in given for item in cls.describe()):
+        if any(item.used_by in (_OPENPOSE, _CLUSTERING) and item.name in given for item in cls.describe()):
             return "openpose"
         return cls.estimator
 
@@ -199,16 +230,31 @@ class Settings(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "estimator", _checked_estimator(self.estimator))
+        if self.detector and self.scout_weights:
+            raise SettingsError("detector takes the scout's place, so scout_weights would not be used")
         if self.engine == "openvino" and self.device == "cuda":
             raise SettingsError("engine openvino runs on a CPU only: use engine torch with device cuda")
         if self.engine == "tensorrt" and (self.device == "cpu" or self.estimator == "openpose"):
             raise SettingsError("engine tensorrt needs device cuda, and estimator mppose or onnx")
         for item in self.describe():
             # Its default passes, as a dump of a node's parameters holds every setting.
-            if item.used_by and self.estimator not in item.used_by and getattr(self, item.name) != item.default:
+            unused = item.used_by and not self.is_plugin and self.estimator not in item.used_by
+            if unused and getattr(self, item.name) != item.default:
                 raise SettingsError(
                     f"{item.name} needs estimator {' or '.join(item.used_by)}; {self.estimator} does not use it"
                 )
+
+    def refuse_unused(self, names: tuple[str, ...], user: str) -> None:
+        """For what only the kind of a model file decides. A value that a preset may have filled in passes."""
+        for name in names:
+            filled = [values.get(name) for values in PRESETS.get(self.estimator, _ONNX_PRESETS).values()]
+            if getattr(self, name) not in (getattr(Settings, name), *filled):
+                raise SettingsError(f"{user} does not use {name}")
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.estimator not in PRESETS
 
     @property
     def usable_threads(self) -> int:

@@ -18,7 +18,7 @@ from hrpose_ros.dds import profile_environment, why_not_our_profile
 from hrpose_ros.settings import NodeSettings
 
 _BOOLEAN = ("true", "false", "True", "False")
-SETTING_ARGUMENTS = ("estimator", "preset", "weights", "device")
+SETTING_ARGUMENTS = ("estimator", "preset", "weights", "detector", "device")
 
 
 class Argument(NamedTuple):
@@ -35,7 +35,9 @@ ARGUMENTS = {
     "profile": Argument("cpu", "The settings to start from.", ("cpu", "gpu", "jetson")),
     "params_file": Argument("", "A ROS parameter file, laid over the profile."),
     **{
-        item.name: Argument("", f"{item.help.partition(' Empty:')[0]} Empty: as params_file and the profile have it.")
+        item.name: Argument(
+            "", f"{item.meaning.partition(' Empty:')[0]} Empty: as params_file and the profile have it."
+        )
         for item in Settings.describe()
         if item.name in SETTING_ARGUMENTS
     },

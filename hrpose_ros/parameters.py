@@ -49,18 +49,19 @@ class Parameters:
         return {name: value for name, value in self._given.items() if name in group.names()}
 
     def on_change(self, apply: Callable[[dict[str, Any]], None]) -> None:
-        """`apply` gets the changed values, once all of them have proved valid together."""
+        """`apply` gets the changed values, once all of them have proved valid together; it may refuse them still."""
 
         def decide(parameters: list[Parameter]) -> SetParametersResult:
             changes = {p.name: p.value for p in parameters if p.name in self._known and not self._showing}
             try:
                 for group in self._groups:
                     group.pick(self._given | changes)
+                if changes:
+                    apply(changes)
             except SettingsError as error:
                 return SetParametersResult(successful=False, reason=str(error))
             if changes:
                 self._given |= changes
-                apply(changes)
                 refresh.trigger()
             return SetParametersResult(successful=True)
 

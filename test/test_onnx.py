@@ -1,6 +1,7 @@
+import zipfile
+
 import numpy as np
 import pytest
-import torch
 from torch import nn
 
 from hrpose_core import PosePipeline, SettingsError, WeightsError
@@ -11,22 +12,12 @@ from hrpose_core.frame import HostFrame
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.settings import Settings
 from hrpose_core.weights.locations import own_weights
+from hrpose_core.weights.published import ARCHIVES
 from hrpose_core.weights.storage import load_weights
+from hrpose_ros.cli import main
 
+from onnx_support import export, sdk_archive
 from support import WALKER
-
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
-
-
-def export(path, forward, size, names, parts=None, free_axes=(0,)):
-    model = nn.Module()
-    model.parts, model.forward = parts, forward
-    axes = {"input": {axis: f"free{axis}" for axis in free_axes}}
-    example = (torch.zeros(1, 3, size[1], size[0]),)
-    torch.onnx.export(
-        model.eval(), example, path, input_names=["input"], output_names=names, dynamic_axes=axes, dynamo=False
-    )
-    return str(path)
 
 
 def reader(weights, **settings):
@@ -34,10 +25,10 @@ def reader(weights, **settings):
 
 
 def test_our_network_in_mmposes_simcc_layout_reads_as_it_does_natively(tmp_path, park):
-    network, _ = load_weights(own_weights("mppose", ""), MPPoseArchitecture)
+    network, _ = load_weights(own_weights("mppose", "multipath"), MPPoseArchitecture)
     size = (network.architecture.width, network.architecture.height)
-    path = export(tmp_path / "simcc.onnx", lambda image: network(image)[:2], size, ["simcc_x", "simcc_y"], network)
-    exported, native = reader(path), reader("", estimator="mppose", engine="torch")
+    path = export(tmp_path / "simcc.onnx", lambda image: network(image).bins, size, ["simcc_x", "simcc_y"], network)
+    exported, native = reader(path), reader("multipath", estimator="mppose", engine="torch")
 
     theirs, ours = (read_boxes(each, HostFrame(park), WALKER[None], False) for each in (exported, native))
 
@@ -85,9 +76,62 @@ def test_a_model_of_another_kind_is_refused_with_its_shapes(tmp_path):
     with pytest.raises(WeightsError, match=r"gives \[16, 64, 48\]"):
         reader(export(tmp_path / "mpii.onnx", lambda image: red(image, 16), (48, 64), ["maps"]))
     with pytest.raises(WeightsError, match="of a fixed size"):
-        reader(export(tmp_path / "free.onnx", red, (48, 64), ["maps"], free_axes=(0, 2, 3)))
+        reader(export(tmp_path / "free.onnx", lambda image: red(image), (48, 64), ["maps"], free_axes=(0, 2, 3)))
     (tmp_path / "page.onnx").write_text("<html>")
     with pytest.raises(WeightsError, match="damaged"):
         reader(str(tmp_path / "page.onnx"))
     with pytest.raises(SettingsError, match="needs weights"):
         PosePipeline("onnx")
+
+
+def blue_heatmaps(image):
+    """A peak of 1 at the brightest blue, but only if the input is (BGR - 55) / 200."""
+    return nn.functional.avg_pool2d(red(image).relu(), 1, 4)
+
+
+BLUE = [
+    {"type": "TopDownAffine", "image_size": [48, 64]},
+    {"type": "Normalize", "mean": [55, 0, 0], "std": [200, 1, 1], "to_rgb": False},
+]
+
+
+@pytest.fixture
+def blue_zip(tmp_path):
+    model = export(tmp_path / "free.onnx", blue_heatmaps, (48, 64), ["maps"], free_axes=(0, 2, 3))
+    return sdk_archive(tmp_path / "model.zip", model, BLUE, "MSRAHeatmap")
+
+
+@pytest.mark.parametrize("unpacked", [False, True])
+def test_a_publishers_json_gives_size_normalisation_and_heatmap_origin(blue_zip, tmp_path, unpacked):
+    zipfile.ZipFile(blue_zip).extractall(tmp_path)
+    model = reader(str(tmp_path / "20230831/rtmpose_onnx/model/end2end.onnx") if unpacked else blue_zip)
+    assert model.size == (48, 64)
+    assert model([spot((48, 64), 20, 40)[..., ::-1].copy()]).joints[0, 0] == pytest.approx((20, 40, 1), abs=0.01)
+
+
+def test_a_downloaded_model_goes_by_its_name(blue_zip, tmp_path, monkeypatch):
+    monkeypatch.setenv("HRPOSE_MODELS", str(tmp_path))
+    with pytest.raises(WeightsError, match="hrpose download rtmpose-s"):
+        reader("rtmpose-s")
+    (tmp_path / "model.zip").rename(tmp_path / next(iter(ARCHIVES["rtmpose-s"].digests)))
+    assert reader("rtmpose-s").size == (48, 64)
+
+
+def test_a_zip_that_is_cut_or_holds_something_else_is_refused_with_the_cause(blue_zip, tmp_path):
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "model.zip").read_bytes()[:300])
+    with zipfile.ZipFile(tmp_path / "engine.zip", "w") as archive:
+        archive.writestr("end2end.engine", "")
+    sdk_archive(tmp_path / "odd.zip", tmp_path / "free.onnx", [{"type": "Normalize", "mean": [0], "std": [1]}])
+    for name, cause in (("cut", "damaged"), ("engine", "holds 0 ONNX files"), ("odd", "three means")):
+        with pytest.raises(WeightsError, match=cause):
+            reader(str(tmp_path / f"{name}.zip"))
+
+
+def test_our_own_exports_load_back(tmp_path, park):
+    for network in ("mppose", "scout"):
+        assert main(["export", network, "--out", str(tmp_path / f"{network}.onnx")]) == 0
+    same = {"precision": "float32", "second_look": True}
+    exported = PosePipeline(weights=tmp_path / "mppose.onnx", detector=tmp_path / "scout.onnx", **same)(park).poses
+    native = PosePipeline(engine="torch", **same)(park).poses
+    assert len(native) >= 1
+    np.testing.assert_allclose(exported.joints, native.joints, atol=0.1)

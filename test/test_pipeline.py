@@ -200,3 +200,32 @@ def test_inference_imports_neither_ros_nor_training_nor_usage_reporting(mppose):
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "openvino" in modules
     assert not {"rclpy", "hrpose_ros", "hrpose_core.training", "openvino_telemetry", "torch"} & set(modules)
+
+
+class Shy(Scripted):
+    """Takes its one person's score from the settings."""
+
+    def __init__(self, settings):
+        super().__init__(standing((50, 10, 80, settings.box_threshold)))
+
+
+def test_a_class_named_in_the_settings_is_built_and_given_them():
+    pipeline = PosePipeline(f"{__name__}:Shy", box_threshold=0.75)
+    for stamp in (None, 0, 0.03):  # it has only `glance` and `read`
+        assert pipeline(np.zeros((120, 400), np.uint8), stamp).poses.scores.tolist() == [0.75]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("absent.module:Class", "No module named 'absent'; it must be installed"),
+        ("json:Absent", "no attribute 'Absent'"),
+        ("json:loads", "no estimator's class"),
+        ("json:JSONDecoder", "no estimator's class"),
+        (f"{__name__}:Scripted", "missing a required argument: 'poses'"),
+        ("mpose", "must be one of mppose, openpose, onnx, or package.module:Class"),
+    ],
+)
+def test_a_class_that_cannot_serve_is_refused_with_the_cause(name, cause):
+    with pytest.raises(SettingsError, match=cause):
+        PosePipeline(name)

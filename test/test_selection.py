@@ -3,8 +3,10 @@ import pytest
 
 from hrpose_core import Poses, geometry
 from hrpose_core.selection.clusters import cluster_regions
+from hrpose_core.selection.packing import pack
 from hrpose_core.selection.people import candidates, one_box_a_person
 from hrpose_core.selection.single import activity, single_region
+from hrpose_core.selection.tiles import SURE_IN_OVERVIEW, cut_by_tile, overview, tiles
 
 from support import inside, standing
 
@@ -77,3 +79,29 @@ def test_the_scouts_cells_become_one_box_a_person():
     assert people.scores == pytest.approx([0.9, 0.6])
     assert people.boxes[0] == pytest.approx([44, 44, 124, 124], abs=1.5)
     assert people.boxes[1] == pytest.approx([204, 44, 284, 124])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_packed_regions_keep_their_shapes_and_lie_apart_inside_their_canvases(seed):
+    rng, canvas = np.random.default_rng(seed), (640, 384)
+    sizes, most = 32 * rng.integers(1, 25, (rng.integers(1, 33), 2)), rng.integers(1, 4)
+    slots = pack(sizes.tolist(), canvas, most)
+    boxes = np.array([(s.x, s.y, s.x + s.size[0], s.y + s.size[1]) for s in slots])
+    canvases = np.array([slot.canvas for slot in slots])
+    shared = geometry.intersections(boxes, boxes) * (canvases[:, None] == canvases)
+    assert canvases.max() < most
+    assert all(inside(box, geometry.whole(canvas)) for box in boxes)
+    assert np.array_equal(shared, np.diag(geometry.areas(boxes)))
+    scales = geometry.extents(boxes) / sizes
+    assert (np.abs(scales[:, 0] - scales[:, 1]) <= 1 / sizes.min(1)).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whoever_is_too_small_for_the_overview_is_whole_in_a_tile(seed):
+    rng, size = np.random.default_rng(seed), (416, 416)
+    frame, scale = tuple(rng.integers(1300, 4000, 2).tolist()), rng.uniform(0.42, 0.5)
+    views, side = tiles(frame, size, scale), 0.7 * SURE_IN_OVERVIEW * overview(frame, size).step[0]
+    corners = rng.random((200, 2)) * np.subtract(frame, side)
+    people = np.c_[corners, corners + side]
+    assert np.any([~cut_by_tile(people, tile, frame) for tile in views], 0).all()
+    assert 0.8 * scale <= 1 / views[0].step[0] <= 1

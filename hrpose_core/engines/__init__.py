@@ -8,12 +8,14 @@ import platform
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 
 import cv2
 
 from hrpose_core.arrays import Size
 from hrpose_core.engines.protocols import Engine, GraphFile, TorchGraph
-from hrpose_core.errors import HrposeError, first_line
+from hrpose_core.errors import HrposeError, SettingsError, first_line
 from hrpose_core.settings import Settings
 
 
@@ -25,7 +27,14 @@ def prepare_machine(settings: Settings) -> Settings:
         return settings
     import torch
 
-    return replace(settings, device="cuda" if torch.cuda.is_available() and settings.engine != "openvino" else "cpu")
+    usable = torch.cuda.is_available() and settings.engine != "openvino"
+    if usable and (settings.estimator == "onnx" or settings.detector):
+        usable = "CUDAExecutionProvider" in onnxruntime_providers()
+    return replace(settings, device="cuda" if usable else "cpu")
+
+
+def onnxruntime_providers() -> list[str]:
+    return import_module("onnxruntime").get_available_providers() if find_spec("onnxruntime") else []
 
 
 @contextlib.contextmanager
@@ -59,6 +68,13 @@ def open_engine(
     graph: TorchGraph | GraphFile, settings: Settings, size: Size | None = None, glances: bool = False
 ) -> Engine:
     """With a `size`, it takes many images of that size only. With `glances`, a call is one frame at a few sizes."""
+    file_on_gpu = isinstance(graph, GraphFile) and settings.device == "cuda"
+    if (file_on_gpu or settings.engine == "tensorrt") and not find_spec("onnxruntime"):
+        raise SettingsError("ONNX files and TensorRT need onnxruntime-gpu with device cuda (docs/jetson.md)")
+    if isinstance(graph, GraphFile) and file_on_gpu:
+        from hrpose_core.engines.onnxruntime_engine import OnnxRuntimeEngine
+
+        return OnnxRuntimeEngine(graph, settings, size)
     if isinstance(graph, TorchGraph) and settings.engine == "tensorrt":
         from hrpose_core.engines.tensorrt_engine import TensorRtEngine
 

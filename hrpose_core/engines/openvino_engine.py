@@ -24,7 +24,7 @@ _PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
 class _Network:
     def __init__(self, graph: TorchGraph | GraphFile, settings: Settings, size: Size | None = None) -> None:
-        reduced = settings.precision == "auto"
+        reduced = settings.precision == "auto" and not (isinstance(graph, GraphFile) and graph.float32)
         int8 = reduced and cpu_has_int8()
         self._model = from_file(graph, size) if isinstance(graph, GraphFile) else from_torch(graph, size, int8)
         quantised = cpu_has_int8() and any(op.get_type_name() == "FakeQuantize" for op in self._model.get_ops())

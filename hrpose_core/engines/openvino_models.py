@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hrpose_core.arrays import Size
 from hrpose_core.engines.cache import cached
-from hrpose_core.engines.protocols import GraphFile, TorchGraph
+from hrpose_core.engines.protocols import GraphFile, Normalisation, TorchGraph
 from hrpose_core.errors import WeightsError
 
 # Importing openvino starts its usage reporting, unless that package looks absent.
@@ -18,27 +18,28 @@ import openvino as ov  # noqa: E402
 core = ov.Core()
 
 
-def read_file(path: Path) -> ov.Model:
+def read_file(path: Path, content: bytes | None = None) -> ov.Model:
     try:
-        return core.read_model(path)
+        return core.read_model(path if content is None else content)
     except RuntimeError as error:
         raise WeightsError(f"{path} is damaged, or not an ONNX or OpenVINO model that this runtime reads") from error
 
 
 def from_file(graph: GraphFile, size: Size | None) -> ov.Model:
-    model = read_file(graph.path)
+    model = read_file(graph.path, graph.content)
     if graph.stop_at:
         model = _cut_short(model, graph.stop_at)
     width, height = size or (-1, -1)
-    model.reshape([1, 3, height, width])
+    model.reshape([1, height, width, 3] if graph.channels_last else [1, 3, height, width])
     steps = ov.preprocess.PrePostProcessor(model)
     image = steps.input()
     image.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-    image.model().set_layout(ov.Layout("NCHW"))
-    if graph.rgb:
+    image.model().set_layout(ov.Layout("NHWC" if graph.channels_last else "NCHW"))
+    wanted = graph.normalisation
+    if wanted.rgb:
         image.preprocess().reverse_channels()
-    if (graph.mean, graph.spread) != (GraphFile.mean, GraphFile.spread):
-        image.preprocess().convert_element_type(ov.Type.f32).mean(list(graph.mean)).scale(list(graph.spread))
+    if (wanted.mean, wanted.spread) != (Normalisation.mean, Normalisation.spread):
+        image.preprocess().convert_element_type(ov.Type.f32).mean(list(wanted.mean)).scale(list(wanted.spread))
     for output in range(len(model.outputs)):
         steps.output(output).tensor().set_element_type(ov.Type.f32)
     return steps.build()

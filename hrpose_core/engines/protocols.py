@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -43,12 +43,29 @@ class TorchGraph:
 
 
 @dataclass(frozen=True)
+class Normalisation:
+    """A model takes (pixels - mean) / spread, with both in the order of its own channels."""
+
+    name: str = "none"
+    rgb: bool = False
+    mean: tuple[float, ...] = (0.0, 0.0, 0.0)
+    spread: tuple[float, ...] = (1.0, 1.0, 1.0)
+
+    def in_bgr(self) -> Normalisation:
+        return Normalisation(self.name, False, self.mean[::-1], self.spread[::-1]) if self.rgb else self
+
+
+@dataclass(frozen=True)
 class GraphFile:
-    """An ONNX or OpenVINO file that takes (image - mean) / spread, [1, 3, height, width]."""
+    """An ONNX or OpenVINO file that takes one image, [images, 3, height, width]."""
 
     path: Path
-    rgb: bool = False
-    mean: tuple[float, float, float] = (0, 0, 0)
-    spread: tuple[float, float, float] = (1, 1, 1)
+    normalisation: Normalisation = Normalisation()
+    content: bytes | None = field(default=None, repr=False)
+    """The ONNX model, where `path` is the archive that it came from."""
+    channels_last: bool = False
+    takes_batches: bool = False
+    float32: bool = False
+    """It must not run in 16 bits."""
     stop_at: tuple[int, ...] = ()
     """If given, the graph ends early: at its first layers with these numbers of channels."""

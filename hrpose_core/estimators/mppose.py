@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hrpose_core.arrays import Image
+from hrpose_core.arrays import Array, Image
 from hrpose_core.engines import open_engine
 from hrpose_core.estimators.own_graphs import own_graph
 from hrpose_core.networks.architectures import MPPoseArchitecture
@@ -28,7 +28,10 @@ class MPPoseReader:
         self.device, self.description = settings.device, f"mppose on {self._engine.description}"
 
     def __call__(self, crops: Sequence[Image]) -> Poses:
-        xy, joint_scores, scores = map(np.stack, zip(*self._engine(crops), strict=True))
-        # The network's own verdict can take a bottle for a person, but then its joints are vague.
-        sharpness = np.sort(joint_scores)[:, -TELLING_JOINTS:].mean(1)
-        return Poses(np.dstack((xy, joint_scores)), np.sqrt(scores[:, 0] * sharpness))
+        return mppose_poses(*map(np.stack, zip(*self._engine(crops), strict=True)))
+
+
+def mppose_poses(xy: Array, joint_scores: Array, scores: Array) -> Poses:
+    """The network's own verdict can take a bottle for a person, but then its joints are vague."""
+    sharpness = np.sort(joint_scores)[:, -TELLING_JOINTS:].mean(1)
+    return Poses(np.dstack((xy, joint_scores)), np.sqrt(scores[:, 0] * sharpness))

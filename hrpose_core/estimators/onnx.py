@@ -3,64 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from hrpose_core.arrays import Array, Pixels, Size
+from hrpose_core.arrays import Array, Image
 from hrpose_core.engines import open_engine
-from hrpose_core.engines.openvino_models import read_file
-from hrpose_core.engines.protocols import GraphFile, Outputs
-from hrpose_core.errors import SettingsError, WeightsError
+from hrpose_core.engines.protocols import Normalisation
+from hrpose_core.errors import WeightsError
+from hrpose_core.estimators.mppose import mppose_poses
 from hrpose_core.estimators.peaks import refine
+from hrpose_core.onnx_models.detections import JOINTS, ONE_STAGE_TAKEN
+from hrpose_core.onnx_models.model_file import ModelFile
+from hrpose_core.onnx_models.normalisations import BY_NAME, IMAGENET, NONE
 from hrpose_core.results import Poses
 from hrpose_core.settings import Settings
-from hrpose_core.skeleton import COCO
-from hrpose_core.weights.locations import given_file
 
-_JOINTS = len(COCO.joints)
-_SKELETON_SIZES = (_JOINTS, 26, 133)  # Halpe and COCO-WholeBody begin with COCO's joints
-_NORMALISATIONS = {  # mean and spread, of red, green and blue
-    "imagenet": ((123.675, 116.28, 103.53), (58.395, 57.12, 57.375)),
-    "unit": ((0.0, 0.0, 0.0), (255.0, 255.0, 255.0)),
-    "none": ((0.0, 0.0, 0.0), (1.0, 1.0, 1.0)),
-}
+_SKELETON_SIZES = (JOINTS, 26, 133)  # Halpe and COCO-WholeBody begin with COCO's joints
+_OWN_OUTPUTS = ["joints", "joint_scores", "score"]
+_KINDS = {1: "heatmaps", 2: "SimCC", 3: "MPPose"}
+"""By the number of outputs that are read."""
 _FOUND = 0.2
 
 
 class OnnxReader:
-    device = "cpu"
-
-    def __init__(self, settings: Settings) -> None:
-        if not settings.weights:
-            raise SettingsError("estimator onnx needs weights: the path of a top-down pose model in ONNX format")
-        path = given_file(settings.weights)
-        model = read_file(path)
-        self.size = _input_size(model, path)
-        normalisation = settings.normalisation
-        if normalisation == "auto":
-            normalisation = "none" if _scales_its_input(model) else "imagenet"
-        rgb = settings.channel_order == "rgb"
-        mean, spread = (values if rgb else values[::-1] for values in _NORMALISATIONS[normalisation])
-        self._engine = open_engine(GraphFile(path, rgb, mean, spread), settings, self.size)
-        self._centred = settings.heatmap_origin == "centre"
-
-        (example,) = self._engine([np.zeros((self.size[1], self.size[0], 3), np.uint8)])
-        self._outputs = _pose_outputs(example, [min(output.names, default="") for output in model.outputs], self.size)
+    def __init__(self, model: ModelFile, settings: Settings) -> None:
+        self._outputs = _pose_outputs(model)
         if not self._outputs:
-            shapes = ", ".join(str(list(output.shape)) for output in example)
-            raise WeightsError(
-                f"{path} gives {shapes}; a pose model gives heatmaps [{_JOINTS}, h, w] "
-                f"or SimCC bins [{_JOINTS}, x] and [{_JOINTS}, y] for COCO's joints"
+            raise model.refusal(
+                f"a pose model gives heatmaps [{JOINTS}, h, w], SimCC bins [{JOINTS}, x] and [{JOINTS}, y], "
+                f"{ONE_STAGE_TAKEN}, all for COCO's joints; a detector goes in the setting detector"
             )
-        kind = "heatmaps" if len(self._outputs) == 1 else "SimCC"
-        self.description = f"{path.name} ({kind}, normalisation {normalisation}) on {self._engine.description}"
+        if not (model.fixed_size or model.instructions.size):
+            raise WeightsError(f"{model.path} takes any size; a top-down model must take images of a fixed size")
+        self.size, self.device, self._kind = model.size, settings.device, _KINDS[len(self._outputs)]
+        self._centred = "corner" not in (settings.heatmap_origin, model.instructions.heatmap_origin)
+        is_own = self._kind == "MPPose"
+        normalisation = Normalisation() if is_own else _normalisation(model, settings)
+        self._engine = open_engine(model.graph(normalisation, float32=is_own), settings, self.size)
+        kind = f"{self._kind}, normalisation {normalisation.name}"
+        self.description = f"{model.path.name} ({kind}) on {self._engine.description}"
 
-    def __call__(self, crops: Sequence[Pixels]) -> Poses:
+    def __call__(self, crops: Sequence[Image]) -> Poses:
         answers = self._engine(crops)
-        outputs = [np.stack([answer[index][:_JOINTS] for answer in answers]) for index in self._outputs]
-        xy, scores = self._from_heatmaps(*outputs) if len(outputs) == 1 else self._from_bins(*outputs)
+        outputs = [np.stack([answer[index][:JOINTS] for answer in answers]) for index in self._outputs]
+        if self._kind == "MPPose":
+            return mppose_poses(*outputs)
+        xy, scores = self._from_heatmaps(*outputs) if self._kind == "heatmaps" else self._from_bins(*outputs)
         scores = scores.clip(0, 1)
         found = scores >= np.minimum(_FOUND, scores.max(1, keepdims=True))
         return Poses(np.dstack((xy, scores)), (scores * found).sum(1) / found.sum(1).clip(1))
@@ -72,7 +60,7 @@ class OnnxReader:
         row, column = np.divmod(maps.reshape(len(maps), -1).argmax(1), width)
         stride = np.divide(self.size, (width, height))
         xy = refine(maps, layer, row, column) * stride + self._centred * (stride - 1) / 2
-        return xy.reshape(people, _JOINTS, 2), maps[layer, row, column].reshape(people, _JOINTS)
+        return xy.reshape(people, JOINTS, 2), maps[layer, row, column].reshape(people, JOINTS)
 
     def _from_bins(self, x: Array, y: Array) -> tuple[Array, Array]:
         """As mmpose's SimCC codec: bin i lies at pixel i / split ratio, and the lesser peak is the score."""
@@ -80,34 +68,24 @@ class OnnxReader:
         return np.dstack((x.argmax(-1), y.argmax(-1))) / split_ratio, np.minimum(x.max(-1), y.max(-1))
 
 
-def _input_size(model: Any, path: Path) -> Size:
-    shape = [side.get_length() if side.is_static else None for side in model.inputs[0].partial_shape]
-    if len(model.inputs) != 1 or len(shape) != 4 or shape[1] != 3 or None in shape[2:]:
-        shapes = ", ".join(str(each.partial_shape) for each in model.inputs)
-        raise WeightsError(f"{path} takes {shapes}; a pose model takes one image [n, 3, height, width] of a fixed size")
-    return shape[3], shape[2]  # type: ignore[return-value]
+def _normalisation(model: ModelFile, settings: Settings) -> Normalisation:
+    """The user's settings win over the publisher's JSON, and that over what the graph suggests."""
+    guess = model.instructions.normalisation or (NONE if model.scales_its_input() else IMAGENET)
+    chosen = BY_NAME.get(settings.normalisation, guess)
+    return chosen if guess.rgb and settings.channel_order == "rgb" else chosen.in_bgr()
 
 
-def _scales_its_input(model: Any) -> bool:
-    """Whether arithmetic comes before the first convolution."""
-    node = model.inputs[0].node
-    while users := [port.get_node() for port in node.output(0).get_target_inputs()]:
-        node = next((user for user in users if user.get_type_name() != "ShapeOf"), users[0])
-        if node.get_type_name() in ("Add", "Subtract", "Multiply", "Divide"):
-            return True
-        if "Convolution" in node.get_type_name() or node.get_type_name() == "MatMul":
-            break
-    return False
-
-
-def _pose_outputs(example: Outputs, names: list[str], size: Size) -> list[int]:
-    """The indices of the x and y bins, or of the heatmaps; none if the model has neither."""
-    by_joint = [index for index, output in enumerate(example) if output.ndim > 1 and len(output) in _SKELETON_SIZES]
-    bins = [index for index in by_joint if example[index].ndim == 2]
+def _pose_outputs(model: ModelFile) -> list[int]:
+    """The indices of MPPose's three outputs, of the x and y bins, or of the heatmaps; none if it has none of these."""
+    shapes, (width, height) = model.output_shapes, model.size
+    if model.output_names == _OWN_OUTPUTS and shapes[0] == (JOINTS, 2):
+        return [0, 1, 2]
+    by_joint = [index for index, shape in enumerate(shapes) if len(shape) > 1 and shape[0] in _SKELETON_SIZES]
+    bins = [index for index in by_joint if len(shapes[index]) == 2]
     if len(bins) == 2:
-        if names[bins[0]].endswith("y"):  # with a square input, only the names can tell
+        if model.output_names[bins[0]].endswith("y"):  # with a square input, only the names can tell
             bins.reverse()
         for x, y in (bins, bins[::-1]):
-            if example[x].shape[1] * size[1] == example[y].shape[1] * size[0]:
+            if shapes[x][1] * height == shapes[y][1] * width:
                 return [x, y]
-    return [index for index in by_joint if example[index].ndim == 3][-1:]
+    return [index for index in by_joint if len(shapes[index]) == 3][-1:]

@@ -79,15 +79,9 @@ class OpenPose:
         return regions_around(expected, size, self.settings.person_size, self.settings.pixel_budget)
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
-        crops = [_undistorted(box, size) for box, size in zip(regions.boxes, regions.sizes, strict=True)]
+        crops = [Crop.holding(box, size) for box, size in zip(regions.boxes, regions.sizes, strict=True)]
         answers = _run(self._reader, frame.crop(crops))
         return Poses.join([_decode(maps, crop, LEAST_JOINTS) for maps, crop in zip(answers, crops, strict=True)])
-
-
-def _undistorted(box: Array, size: Size) -> Crop:
-    """`size` was rounded: take in more of the frame rather than stretch people."""
-    step = (geometry.extents(box) / size).max()
-    return Crop(geometry.box_at(geometry.middles(box), step * np.array(size)), size)
 
 
 def _run(engine: Engine, images: list[Image]) -> list[_Maps]:

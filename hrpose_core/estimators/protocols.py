@@ -1,4 +1,4 @@
-"""What the pipeline asks of an estimator. Implement either protocol to plug in a model of your own."""
+"""What the pipeline asks of an estimator. Implement `Estimator` or `CropReader` to plug in a model of your own."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Protocol, runtime_checkable
 from hrpose_core.arrays import Array, Image, Size
 from hrpose_core.frame import Frame
 from hrpose_core.results import Poses, Regions
+from hrpose_core.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,7 @@ class Glance:
 
 @runtime_checkable
 class Estimator(Protocol):
-    """One that also has `follow(expected: Poses, size: Size) -> Regions` is spared most glances in video.
-
-    One that reads a pose a region may have `look_again(frame, regions, poses) -> Poses`, to check on newcomers.
-    """
+    """Finds people and reads them. It may be a `Follower`, a `SecondLooker` and `Adjustable` besides."""
 
     device: str
     """`cpu` for frames that give numpy arrays; `cuda` for frames that give torch tensors."""
@@ -36,6 +34,47 @@ class Estimator(Protocol):
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
         """Poses in the frame's pixels. Never called without a region."""
+
+
+@runtime_checkable
+class Follower(Protocol):
+    """An estimator that is spared most glances in video."""
+
+    def follow(self, expected: Poses, size: Size) -> Regions:
+        """The regions in which to read people who are expected at these poses, in a frame of `size`."""
+
+
+@runtime_checkable
+class SecondLooker(Protocol):
+    """An estimator that reads one pose a region, and with `second_look` checks on people who are not yet followed."""
+
+    def look_again(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
+        """Better poses in place of those that `read` gave for these regions; it may leave some out."""
+
+
+@runtime_checkable
+class Adjustable(Protocol):
+    """An estimator that is told of live changes."""
+
+    settings: Settings
+    """Replaced between frames."""
+
+
+@runtime_checkable
+class Selective(Protocol):
+    """An estimator that names the settings that have no effect on it, so that they are refused and not ignored."""
+
+    kind: str
+    unused_settings: tuple[str, ...]
+
+
+class Glancer(Protocol):
+    """The scout, or a user's detector."""
+
+    description: str
+
+    def __call__(self, frame: Frame, settings: Settings) -> Glance:
+        """Its regions are a box a person."""
 
 
 @runtime_checkable

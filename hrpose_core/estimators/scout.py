@@ -8,6 +8,7 @@ import numpy as np
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.engines import open_engine
+from hrpose_core.engines.protocols import GraphFile, TorchGraph
 from hrpose_core.estimators.own_graphs import own_graph
 from hrpose_core.estimators.protocols import Glance
 from hrpose_core.frame import Frame
@@ -28,14 +29,17 @@ LEVELS = 4
 class ScoutGlance:
     """Each size of glance finds the people who are too large for the one before, at a sixth of its cost."""
 
-    def __init__(self, settings: Settings) -> None:
-        path = own_weights("scout", settings.scout_weights)
-        read_architecture(path, ScoutArchitecture)
-        self._engine = open_engine(own_graph(path, ScoutArchitecture), settings, glances=True)
-        self.description = self._engine.description
+    def __init__(self, settings: Settings, export: GraphFile | None = None) -> None:
+        graph: TorchGraph | GraphFile | None = export
+        if graph is None:
+            path = own_weights("scout", settings.scout_weights)
+            read_architecture(path, ScoutArchitecture)
+            graph = own_graph(path, ScoutArchitecture)
+        self._engine = open_engine(graph, settings, glances=True)
+        self.description = f"scout on {self._engine.description}"
 
     def __call__(self, frame: Frame, settings: Settings) -> Glance:
-        found, heatmaps, sizes = [], list[Array](), _sizes(frame.size, settings)
+        found, heatmaps, sizes = [], list[Array](), glance_sizes(frame.size, settings)
         answers = self._engine([frame.shrink(size) for size in sizes])
         for level, (size, (scores, reach)) in enumerate(zip(sizes, answers, strict=True)):
             least_size = HANDOVER / LEVEL_RATIO if level else 0
@@ -44,8 +48,8 @@ class ScoutGlance:
         return Glance(np.max(heatmaps, 0), one_box_a_person(found))
 
 
-def _sizes(frame: Size, settings: Settings) -> list[Size]:
+def glance_sizes(frame: Size, settings: Settings, tallest: float = TALLEST) -> list[Size]:
     scales = [min(settings.glance_scale(frame), 1)]
-    while len(scales) < LEVELS and scales[-1] * frame[1] > 1.25 * TALLEST:
+    while len(scales) < LEVELS and scales[-1] * frame[1] > 1.25 * tallest:
         scales.append(scales[-1] / LEVEL_RATIO)
     return [geometry.scaled(frame, scale, SIZE_GRAIN) for scale in scales]

@@ -1,4 +1,4 @@
-"""The scout finds a box a person; a crop reader reads each at full detail."""
+"""The scout or a detector finds a box a person; a crop reader reads each at full detail."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
-from hrpose_core.estimators.protocols import CropReader, Glance
-from hrpose_core.estimators.scout import ScoutGlance
+from hrpose_core.estimators.protocols import CropReader, Glance, Glancer
 from hrpose_core.frame import Frame
 from hrpose_core.geometry import Crop
 from hrpose_core.results import Poses, Regions
@@ -16,18 +15,20 @@ from hrpose_core.similarity import body_boxes, joint_similarity
 from hrpose_core.skeleton import COCO, Skeleton
 
 READERS_SAY = 0.7
-"""In a person's score; the scout has the rest."""
+"""A person's score is reader ** READERS_SAY * box ** (1 - READERS_SAY)."""
 LIKELY_SHARE = 0.8
 
 
 class TopDown:
-    def __init__(self, reader: CropReader, settings: Settings) -> None:
-        self._reader, self.settings, self._scout = reader, settings, ScoutGlance(settings)
+    kind, unused_settings = "a top-down model", ("person_size", "pixel_budget")
+
+    def __init__(self, reader: CropReader, glancer: Glancer, settings: Settings) -> None:
+        self._reader, self._glancer, self.settings = reader, glancer, settings
         self.device = reader.device if reader.device == settings.device else "cpu"
-        self.description = f"scout on {self._scout.description}; {reader.description}"
+        self.description = f"{glancer.description}; {reader.description}"
 
     def glance(self, frame: Frame) -> Glance:
-        return self._scout(frame, self.settings)
+        return self._glancer(frame, self.settings)
 
     def follow(self, expected: Poses, size: Size) -> Regions:
         boxes = geometry.clip(body_boxes(expected), size)

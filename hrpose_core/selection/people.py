@@ -23,11 +23,16 @@ def candidates(scores: Array, reach: Array, glance: Size, frame: Size, threshold
     return Regions(geometry.clip(geometry.rescale(boxes[large], glance, frame), frame), scores[y, x][large])
 
 
+def surest_boxes(found: Regions, most_iou: float) -> Array:
+    """Non-maximum suppression: the indices of the boxes that no surer one overlaps by more than `most_iou`."""
+    corners_and_extents = np.c_[found.boxes[:, :2], geometry.extents(found.boxes)]
+    return np.array(cv2.dnn.NMSBoxes(corners_and_extents.tolist(), found.scores.tolist(), 0, most_iou), int).ravel()
+
+
 def one_box_a_person(found: list[Regions]) -> Regions:
     """The surest boxes, each averaged with the lesser ones that it replaces."""
     cells = Regions.join(found)
-    corners_and_extents = np.c_[cells.boxes[:, :2], geometry.extents(cells.boxes)]
-    best: Array = np.ravel(cv2.dnn.NMSBoxes(corners_and_extents.tolist(), cells.scores.tolist(), 0, SAME_BOX))
+    best = surest_boxes(cells, SAME_BOX)
     if not len(best):
         return Regions()
     same = geometry.overlaps(cells.boxes[best], cells.boxes) > SAME_BOX

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import torch
 from torch import Tensor
 
 from hrpose_core.estimators.mppose import MPPoseReader
@@ -40,15 +41,18 @@ def build_task(architecture: Architecture, labels: Labels, recipe: Recipe) -> Ta
     return Task(ScoutSamples(labels, recipe), scout_loss, _box_ap)
 
 
+def _settings(device: str, **others: Any) -> Settings:
+    """An engine sets torch's threads for the whole process, so it is given those that training has."""
+    return Settings(engine="torch", device=device, threads=torch.get_num_threads(), **others)
+
+
 def _pose_ap(weights: Path, labels: Labels, device: str) -> float:
-    reader = MPPoseReader(Settings(estimator="mppose", weights=str(weights), engine="torch", device=device))
+    reader = MPPoseReader(_settings(device, weights=str(weights)))
     return score_reader("", reader, labels, flip_test=False).figures["AP"] or 0.0
 
 
 def _box_ap(weights: Path, labels: Labels, device: str) -> float:
-    settings = Settings(
-        estimator="mppose", scout_weights=str(weights), engine="torch", device=device, box_threshold=0.1
-    )
+    settings = _settings(device, scout_weights=str(weights), box_threshold=0.1)
     scout = ScoutGlance(settings)
     records = []
     for photo in labels.photos:

@@ -11,15 +11,6 @@ from pathlib import Path
 from hrpose_core.errors import WeightsError
 from hrpose_core.files import write_atomically
 
-OPENPOSE_URL = (
-    "https://storage.openvinotoolkit.org/repositories/open_model_zoo/2021.2/models_bin/3/"
-    "human-pose-estimation-0001/FP16-INT8/"
-)
-# The .xml comes last, because its presence is taken to mean that the pair is there.
-OPENPOSE_FILES = {
-    "human-pose-estimation-0001.bin": "fc7e9dde0f4a34876cfbbd266388a59526a8c8c1bc9394ce4827b7a007d20f82",
-    "human-pose-estimation-0001.xml": "c3a47de94906e6b3256eb16af7274141b2fc9f6c7889a02d96ef430b9bc321d3",
-}
 LARGEST_FILE = 64 * 2**20
 TIMEOUT_SECONDS = 30
 

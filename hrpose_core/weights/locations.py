@@ -8,6 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from hrpose_core.errors import WeightsError
+from hrpose_core.weights.published import ARCHIVES
 
 MULTIPATH = "multipath"
 """The name of the bundled MPPose that is nearest to the paper's."""
@@ -37,11 +38,20 @@ def openpose_weights(path: str) -> Path:
     if path:
         file = given_file(path)
         return given_file(str(file.with_suffix(".xml"))) if file.suffix == ".bin" else file
+    return _downloaded("openpose", (INTEL_OPENPOSE, UPSTREAM_OPENPOSE))
+
+
+def onnx_file(path: str) -> Path:
+    """`path` may also be a name that `hrpose download` knows."""
+    return _downloaded(path, tuple(ARCHIVES[path].digests)) if path in ARCHIVES else given_file(path)
+
+
+def _downloaded(model: str, names: tuple[str, ...]) -> Path:
     folders = [Path(folder).expanduser() for folder in (os.environ.get("HRPOSE_MODELS"), cache_folder()) if folder]
     for folder in folders:
-        for name in (INTEL_OPENPOSE, UPSTREAM_OPENPOSE):
-            for file in (folder / name, folder / "openpose" / name):
+        for name in names:
+            for file in (folder / name, folder / model / name):
                 if file.is_file():
                     return file
     places = " or ".join(map(str, folders))
-    raise WeightsError(f"no Lightweight OpenPose weights in {places}: run `hrpose download openpose`, or set weights")
+    raise WeightsError(f"no {model} weights in {places}: run `hrpose download {model}`, or give a file's path")

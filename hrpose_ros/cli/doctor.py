@@ -15,7 +15,7 @@ from typing import NamedTuple
 import cv2
 
 from hrpose_core import HrposeError, __version__
-from hrpose_core.engines import cpu_has_int8
+from hrpose_core.engines import cpu_has_int8, onnxruntime_providers
 from hrpose_core.errors import first_line
 from hrpose_core.networks.architectures import ARCHITECTURES
 from hrpose_core.weights.header import read_architecture
@@ -83,9 +83,10 @@ def _engines() -> Iterator[Finding]:
     else:
         yield Finding("cuda", "none", "install a CUDA build of torch" if shutil.which("nvidia-smi") else "")
     runtime = _imported("onnxruntime", "", fatal=False)
-    providers = sys.modules["onnxruntime"].get_available_providers() if "onnxruntime" in sys.modules else []
-    has_tensorrt = "TensorrtExecutionProvider" in providers
-    yield Finding("tensorrt", f"through onnxruntime {runtime.state}" if has_tensorrt else "none (optional)")
+    providers = onnxruntime_providers() if "onnxruntime" in sys.modules else []
+    for subject, provider in (("onnx on cuda", "CUDA"), ("tensorrt", "Tensorrt")):
+        present = f"{provider}ExecutionProvider" in providers
+        yield Finding(subject, f"through onnxruntime {runtime.state}" if present else "none (optional)")
 
 
 def _models() -> Iterator[Finding]:

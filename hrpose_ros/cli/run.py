@@ -41,7 +41,9 @@ def execute(arguments: argparse.Namespace) -> None:
         raise InputError(f"--out must name a file, and {arguments.out} is a folder")
     if arguments.out.suffix.lower() in RECORDING_SUFFIXES:
         raise InputError(f"--out writes JSON, so it cannot be {arguments.out}; --render draws the poses")
-    prepare_outputs([arguments.input, arguments.config, settings.weights], [arguments.out, arguments.render])
+    prepare_outputs(
+        [arguments.input, arguments.config, settings.weights, settings.detector], [arguments.out, arguments.render]
+    )
     pipeline = PosePipeline(**asdict(settings))
     frames, records, milliseconds, left_out = GoodFrames(source), [], list[float](), 0
     with _renderer(arguments.render, arguments.input, source) as render:

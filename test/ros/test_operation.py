@@ -138,8 +138,8 @@ def test_a_crowd_that_takes_turns_carries_ages_and_shows_in_diagnostics(bench, p
 
 def test_a_failure_in_inference_is_an_error_in_diagnostics_and_the_next_frame_is_served(bench, person):
     program = (
-        "import hrpose_core.estimators.scout as scout, hrpose_ros.node as node; sizes = scout._sizes\n"
-        "scout._sizes = lambda frame, settings: [(33, 33)] if frame == (7, 7) else sizes(frame, settings)\n"
+        "import hrpose_core.estimators.scout as scout, hrpose_ros.node as node; sizes = scout.glance_sizes\n"
+        "scout.glance_sizes = lambda frame, settings: [(33, 33)] if frame == (7, 7) else sizes(frame, settings)\n"
         "node.main()"  # a size that the scout cannot take, so the real engine raises
     )
     arguments = ["--ros-args", "-r", f"__ns:={bench.namespace}", "-p", "estimator:=mppose"]

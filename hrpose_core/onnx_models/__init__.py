@@ -1,0 +1,1 @@
+"""Other people's ONNX models: opening their files, and what their outputs mean."""
