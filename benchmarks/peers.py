@@ -11,7 +11,7 @@ import itertools
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -108,26 +108,34 @@ def time_video(pipelines: dict[str, Any]) -> None:
         print(f"1080p video, {name}: {np.mean(turns[1:]):.1f} ms")
 
 
-def ours() -> dict[str, Any]:
+TINYPOSE, RTMDET, YOLO = (MODELS / f"{name}.onnx" for name in ("tinypose", "rtmdet-nano", "yolo11n-pose"))
+OURS: dict[str, dict[str, Any]] = {
+    **{f"mppose {preset}": {"preset": preset} for preset in ("fast", "balanced", "accurate")},
+    "YOLO11n-pose": {"weights": YOLO},
+    "TinyPose": {"weights": TINYPOSE},
+    "RTMDet-nano and TinyPose": {"weights": TINYPOSE, "detector": RTMDET},
+    "RTMDet-nano and TinyPose, accurate": {"weights": TINYPOSE, "detector": RTMDET, "preset": "accurate"},
+    "openpose": {"estimator": "openpose"},
+}
+PEERS = {"scene-1080p": ((yolo, 640), (yolo, 1920), (topdown, 960)), "scene-4k": ((yolo, 2560), (topdown, 1280))}
+
+
+def ours(names: Iterable[str]) -> dict[str, Any]:
     """New ones for each camera, as a user would have: a pipeline is fastest at the size of its first frame."""
-    return {f"mppose {preset}": PosePipeline("mppose", preset=preset) for preset in ("fast", "balanced", "accurate")}
+    return {name: PosePipeline(**OURS[name]) for name in names}
 
 
 def main() -> None:
-    others = {"onnx TinyPose": PosePipeline(weights=MODELS / "tinypose.onnx"), "openpose": PosePipeline("openpose")}
-    peers = {
-        "scene-1080p": ((yolo, 640), (yolo, 1920), (topdown, 960)),
-        "scene-4k": ((yolo, 2560), (topdown, 1280)),
-    }
     labels, scores = read_labels(LABELS), []
-    for canvas, sizes in peers.items():
-        rows = ours() | (others if "1080p" in canvas else {})
+    for canvas, sizes in PEERS.items():
+        rows = ours(name for name in OURS if "1080p" in canvas or name.startswith(("mppose", "YOLO")))
         rows |= {f"{find.__name__} {size}": Peer(find, size) for find, size in sizes}
         scores += score_pipelines(rows, labels, Canvas(canvas, BACKGROUNDS))
     write_report(scores, OUT)
     print(markdown(scores))
-    videos = {f"mppose balanced, tracking {on}": PosePipeline("mppose", tracking=on) for on in (True, False)}
-    time_video(videos | others | {"yolo 640": Peer(yolo, 640)})
+    videos = ours(name for name in OURS if not name.endswith(("fast", "accurate")))
+    videos["mppose balanced, tracking off"] = PosePipeline(tracking=False)
+    time_video(videos | {"yolo 640": Peer(yolo, 640), "topdown 960": Peer(topdown, 960)})
 
 
 if __name__ == "__main__":

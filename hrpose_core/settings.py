@@ -40,8 +40,8 @@ _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
 _MPPOSE_PRESETS = _SCOUT_PRESETS | {"balanced": {"second_look": True}}
 _ONNX_PRESETS: dict[str, dict[str, Any]] = {
     "fast": _SCOUT_PRESETS["fast"] | {"person_size": 160, "pixel_budget": 200_000},
-    "balanced": {"person_size": 224, "pixel_budget": 400_000},
-    "accurate": _SCOUT_PRESETS["accurate"] | {"person_size": 256, "pixel_budget": 800_000},
+    "balanced": {"person_size": 256, "pixel_budget": 400_000},
+    "accurate": _SCOUT_PRESETS["accurate"] | {"person_size": 320, "pixel_budget": 800_000},
 }
 PRESETS = {"mppose": _MPPOSE_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _ONNX_PRESETS}
 """By estimator and preset, the values that differ from the defaults below."""

@@ -20,8 +20,6 @@ UNRESOLVED_CELLS = 6
 """The height, in heatmap cells, assumed for a person whose limbs the glance cannot make out."""
 PADDING = 0.08
 """Around a person, as a share of their height."""
-CONTEXT = 0.2
-"""The same, for a model that finds people itself."""
 MOST_ZOOM = 2.0
 MOST_REGIONS, MOST_DOUBTFUL_REGIONS = 32, 8
 SURE = 0.15
@@ -54,9 +52,9 @@ def cluster_regions(heatmap: Array, sketches: Poses, frame: Size, person_size: i
 
 
 def regions_of_boxes(people: Regions, frame: Size, person_size: int, budget: int) -> Regions:
-    """For a glance that gives a box a person. The context around a box often holds someone whom it missed."""
+    """For a glance that gives a box a person."""
     heights = geometry.extents(people.boxes).max(1)
-    seeds = _padded(people.boxes, heights, people.scores, people.scores, CONTEXT, frame)
+    seeds = _padded(people.boxes, heights, people.scores, people.scores, PADDING, frame)
     return _within_budget([seed for seed in seeds if geometry.areas(seed.box) > 1], person_size, budget)
 
 
