@@ -14,8 +14,8 @@ SUBPACKAGES = (
     "onnx_models",
     "selection",
     "sources",
+    "tracking",
     "training",
-    "video",
     "weights",
 )
 HERE = Path(__file__).resolve().parent  # colcon's --symlink-install runs a link to this file

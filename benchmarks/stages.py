@@ -14,7 +14,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 
@@ -63,7 +62,7 @@ def main() -> None:
     for image, same_regions in zip(images, regions, strict=True):
         reading = Reading(eager.estimator, eager.settings, HostFrame(image))
         if timed("eager torch", reading.glance)().poses is None:
-            timed("eager torch", reading.read)(same_regions, np.ones(len(same_regions), bool))
+            timed("eager torch", reading.read_newcomers)(same_regions)
 
     for owner, method, stage in (
         *((engine, "__call__", "networks") for engine in (CropEngine, GlanceEngine, RegionEngine)),

@@ -3,3 +3,4 @@
   ros__parameters:
     device: cuda
     preset: accurate
+    reads_per_frame: 32

@@ -3,4 +3,5 @@
   ros__parameters:
     device: cuda
     preset: balanced
+    reads_per_frame: 12
     debug_size: 640

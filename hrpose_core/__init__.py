@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any
 from hrpose_core.errors import DepthError, FrameError, HrposeError, InputError, SettingsError, WeightsError
 
 if TYPE_CHECKING:
-    from hrpose_core.estimators.protocols import Adjustable, CropReader, Estimator, Follower, Glance, SecondLooker
+    from hrpose_core.estimators.protocols import (
+        Adjustable,
+        CropReader,
+        Estimator,
+        Follower,
+        Glance,
+        PartGlancer,
+        SecondLooker,
+    )
     from hrpose_core.pipeline import PosePipeline
     from hrpose_core.results import Poses, Regions, Result
     from hrpose_core.skeleton import COCO
@@ -27,6 +35,7 @@ __all__ = [
     "Glance",
     "HrposeError",
     "InputError",
+    "PartGlancer",
     "PosePipeline",
     "Poses",
     "Regions",

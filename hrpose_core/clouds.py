@@ -7,13 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from hrpose_core.arrays import Array
-from hrpose_core.results import Result
+from hrpose_core import geometry
+from hrpose_core.arrays import Array, Size
+from hrpose_core.depth.bodies import headings
+from hrpose_core.results import People, Result, Space
+from hrpose_core.similarity import body_boxes
+from hrpose_core.tracking.tracks import State
 
 KEYPOINT = np.dtype(
     [
         *((name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz", "u", "v", "score", "person_score", "age")),
         ("track_id", "<u4"),
+        ("depth_source", "u1"),
+    ],
+    align=True,
+)
+TRACK = np.dtype(
+    [
+        ("track_id", "<u4"),
+        *((name, "<f4") for name in ("score", "age", "x0", "y0", "x1", "y1", "x", "y", "z", "vx", "vy", "vz", "yaw")),
+        ("state", "u1"),
         ("depth_source", "u1"),
     ],
     align=True,
@@ -36,6 +49,32 @@ def keypoint_table(result: Result) -> Array:
     return points
 
 
+def track_table(result: Result) -> Array:
+    """A row a person, seen or predicted, ordered by id."""
+    seen = People(result.poses, result.track_ids, result.ages)
+    rows = np.concatenate(
+        (
+            _track_rows(seen, result.space, State.SEEN, result.size),
+            _track_rows(result.hidden, result.hidden_space, State.PREDICTED, result.size),
+        ),
+        dtype=TRACK,  # numpy would otherwise drop the padding
+    )
+    return rows[rows["track_id"].argsort(), None]
+
+
+def _track_rows(people: People, space: Space | None, state: State, size: Size) -> Array:
+    rows = np.zeros(len(people.poses), TRACK)
+    if not len(rows):
+        return rows
+    space = space or Space.unknown(len(rows))
+    rows["track_id"], rows["score"], rows["age"] = people.track_ids, people.poses.scores, people.ages
+    rows["x0"], rows["y0"], rows["x1"], rows["y1"] = geometry.clip(body_boxes(people.poses), size).T
+    rows["x"], rows["y"], rows["z"] = space.bodies[:, :3].T
+    rows["vx"], rows["vy"], rows["vz"] = space.body_velocities.T
+    rows["yaw"], rows["state"], rows["depth_source"] = headings(space.bodies), state, space.sources.max(1)
+    return rows
+
+
 def region_table(result: Result) -> Array:
     return np.column_stack((result.regions.boxes, result.regions.scores)).astype("<f4", order="C").view(REGION)
 
@@ -54,6 +93,15 @@ def cloud_layout(table: Array, point_field: Callable[..., Any]) -> dict[str, Any
 
 def read_keypoints(message: Any) -> Array:
     """A `~/keypoints` message as a structured array, [people, 17]: `read_keypoints(message)["u"]`."""
+    return _read_cloud(message)
+
+
+def read_tracks(message: Any) -> Array:
+    """A `~/tracks` message as a structured array, [people]: `read_tracks(message)["track_id"]`."""
+    return _read_cloud(message).ravel()
+
+
+def _read_cloud(message: Any) -> Array:
     formats = {code: name for name, code in _FIELD_TYPES.items()}
     layout: Any = {
         "names": [field.name for field in message.fields],

@@ -10,7 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hrpose_core.arrays import GREY, Size
+from hrpose_core import geometry
+from hrpose_core.arrays import GREY, Array, Size
 from hrpose_core.frame import HostFrame, halvings_within
 from hrpose_core.geometry import Crop
 
@@ -44,10 +45,10 @@ class DeviceFrame:
             images.update(zip(indices, stacked.split(height), strict=True))
         return [images[index] for index in range(len(crops))]
 
-    def _theta(self, crop: Crop) -> list[list[float]]:
+    def _theta(self, crop: Crop) -> Array:
         """From the crop to the frame, where both run from -1 to 1."""
-        x0, y0, x1, y1 = crop.box / np.tile(self.size, 2)
-        return [[x0 - x1 if crop.mirrored else x1 - x0, 0, x0 + x1 - 1], [0, y1 - y0, y0 + y1 - 1]]
+        linear = crop.affine[:, :2] * crop.size / np.array(self.size)[:, None]
+        return np.column_stack((linear, 2 * geometry.middles(crop.box) / self.size - 1))
 
     def _reduced(self, level: int) -> Tensor:
         while len(self._halvings) <= level:

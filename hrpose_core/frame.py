@@ -89,6 +89,10 @@ class HostFrame:
         pixels = self._halvings[0][y, x]
         return (self._bgr(pixels[None]) if len(x) else pixels).reshape(*points.shape[:-1], 3)
 
+    def thumbnail(self, size: Size) -> Pixels:
+        """Grey, and from four pixels each, so that it costs the same for any frame."""
+        return cv2.cvtColor(self._bgr(cv2.resize(self._halvings[0], size)), cv2.COLOR_BGR2GRAY)
+
     def _reduced(self, factor: float) -> Pixels:
         """The frame halved as often as `factor` allows. Halvings are kept, so the full frame is read once."""
         level = halvings_within(factor)
@@ -101,8 +105,8 @@ class HostFrame:
         factor, whole = crop.step.min(), geometry.whole(self.size)
         level = halvings_within(factor)
         if level and len(self._halvings) == 1:
-            window = geometry.clip((crop.box // 2**level + (-1, -1, 2, 2)) * 2**level, self.size)
-            if geometry.extents(window).min() >= 2 << level and geometry.areas(window) < geometry.areas(whole) / 4:
+            window = geometry.clip((crop.hull // 2**level + (-1, -1, 2, 2)) * 2**level, self.size)
+            if geometry.extents(window).min() >= 2 << level and geometry.areas(window) < geometry.areas(whole) / 2:
                 x0, y0, x1, y1 = window.astype(int)
                 pixels = self._halvings[0][y0:y1, x0:x1]
                 for _ in range(level):

@@ -6,6 +6,7 @@ covers the pixels from x0 up to but not including x1, as a slice does.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,12 +24,14 @@ class Crop:
     box: Array
     size: Size
     mirrored: bool = False
+    angle: float = 0.0
+    """Radians by which the box is turned clockwise about its middle, as is a person who is upright in the crop."""
 
     @classmethod
-    def around(cls, person: Array, size: Size) -> Crop:
+    def around(cls, person: Array, size: Size, angle: float = 0.0) -> Crop:
         """The smallest undistorted crop that holds a person's box with the usual margin."""
         step = PERSON_MARGIN * max((extents(person) / size).max(), 1e-3)
-        return cls(box_at(middles(person), step * np.array(size)), size)
+        return cls(box_at(middles(person), step * np.array(size)), size, angle=angle)
 
     @classmethod
     def holding(cls, box: Array, size: Size) -> Crop:
@@ -47,13 +50,27 @@ class Crop:
     @property
     def affine(self) -> Array:
         """The 2 x 3 matrix that takes a point of the crop to the frame."""
-        step = self.step * (-1 if self.mirrored else 1, 1)
-        corner = np.array((self.box[2 if self.mirrored else 0], self.box[1]))
-        return np.column_stack((np.diag(step), corner + step / 2 - 0.5))
+        linear = rotation(self.angle) * self.step * (-1 if self.mirrored else 1, 1)
+        return np.column_stack((linear, middles(self.box) - 0.5 - linear @ np.subtract(self.size, 1) / 2))
+
+    @property
+    def hull(self) -> Array:
+        """The upright box around it."""
+        return turned_hull(self.box, self.angle) if self.angle else self.box
 
     def to_frame(self, points: Array) -> Array:
         affine = self.affine
-        return points * affine.diagonal() + affine[:, 2]
+        return points @ affine[:, :2].T + affine[:, 2]
+
+
+def rotation(angle: float) -> Array:
+    """Turns a column vector clockwise as seen in a picture, whose y points down."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array(((cos, -sin), (sin, cos)))
+
+
+def turned_hull(box: Array, angle: float) -> Array:
+    return box_at(middles(box), np.abs(rotation(angle)) @ extents(box))
 
 
 def whole(size: Size) -> Array:

@@ -1,14 +1,12 @@
-"""Glance, select, read, track: the one path that every estimator and every interface takes."""
+"""Glance, select, read, track, lift: the one path that every estimator and every interface takes."""
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
 from hrpose_core.arrays import Pixels
+from hrpose_core.depth.lifter import Lifter
 from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_estimator
 from hrpose_core.estimators.protocols import Adjustable, CropReader, Estimator, Selective
@@ -16,7 +14,7 @@ from hrpose_core.frame import HostFrame
 from hrpose_core.reading import Reading
 from hrpose_core.results import Result
 from hrpose_core.settings import Settings
-from hrpose_core.video.stream import Stream
+from hrpose_core.tracking.tracker import Tracker
 
 
 class PosePipeline:
@@ -36,25 +34,55 @@ class PosePipeline:
         with naming_gpu_faults(self.settings):
             self.estimator = build_estimator(self.settings, None if isinstance(estimator, str) else estimator)
         self._refuse_unused(self.settings)
-        self._streams: dict[str, Stream] = defaultdict(Stream)
+        self._trackers: dict[str, Tracker] = defaultdict(Tracker)
+        self.lifters: dict[str, Lifter] = {}
+        """By camera. Put one here to have that camera's results in 3D."""
 
-    def __call__(self, image: Pixels | HostFrame, stamp: float | None = None, camera: str = "") -> Result:
+    def __call__(
+        self,
+        image: Pixels | HostFrame,
+        stamp: float | None = None,
+        camera: str = "",
+        *,
+        header: Any = None,
+        behind: bool = False,
+    ) -> Result:
         """`image` is uint8 BGR, BGRA or grey; anything else raises `FrameError`.
 
         With a `stamp` in seconds it is the next frame of `camera`, whose people are tracked.
-        Without one it stands alone.
+        Without one it stands alone. The camera's lifter needs the image's ROS `header`.
+        `behind` says that frames are being dropped for want of time.
         """
-        started = time.perf_counter()
-        reading = Reading(self.estimator, self.settings, image if isinstance(image, HostFrame) else HostFrame(image))
-        if stamp is not None and self.settings.tracking:
-            result = self._streams[camera](reading, stamp)
-        else:
-            glance = reading.glance()
-            if glance.poses is None:
-                reading.read(glance.regions, unknown=np.ones(len(glance.regions), bool))
-            result = reading.result()
-        result.milliseconds["track"] = 1000 * (time.perf_counter() - started) - sum(result.milliseconds.values())
+        settings = self.settings  # a change from another thread waits for the next frame
+        if isinstance(self.estimator, Adjustable):
+            self.estimator.settings = settings
+        reading = Reading(self.estimator, settings, image if isinstance(image, HostFrame) else HostFrame(image))
+        if not settings.tracking:
+            self.reset(camera)
+        tracked = stamp is not None and settings.tracking
+        found = self._trackers[camera](reading, stamp, behind) if stamp is not None and tracked else reading.alone()
+        milliseconds = reading.milliseconds | {"track": reading.elapsed - sum(reading.milliseconds.values())}
+        result = Result(
+            size=reading.host.size,
+            poses=found.people.poses,
+            track_ids=found.people.track_ids,
+            ages=found.people.ages,
+            regions=found.regions,
+            heatmap=found.heatmap,
+            milliseconds=milliseconds,
+            left_out=found.left_out,
+            tracked=tracked,
+            hidden=found.hidden,
+        )
+        if lifter := self.lifters.get(camera):
+            result = lifter(result, header)
+            milliseconds["lift"] = reading.elapsed - sum(milliseconds.values())
         return result
+
+    def reset(self, camera: str = "") -> None:
+        """Forgets the camera's people, as after a jump in a recording. Their ids are not given again."""
+        if camera in self._trackers:
+            self._trackers[camera].reset()
 
     def change(self, **settings: Any) -> None:
         """Change live settings, such as thresholds or the preset, from the next frame on. Tracks are kept."""
@@ -62,8 +90,6 @@ class PosePipeline:
         changed = Settings.create(given)
         self._refuse_unused(changed)
         self.settings, self._given = changed, given
-        if isinstance(self.estimator, Adjustable):
-            self.estimator.settings = changed
 
     def _refuse_unused(self, settings: Settings) -> None:
         if isinstance(self.estimator, Selective):

@@ -1,82 +1,98 @@
-"""The work on one frame: an estimator's glance and reads, timed, with their poses made fit to publish."""
+"""An estimator at work on one frame: its glances and reads, timed, with their poses made fit to publish."""
 
 from __future__ import annotations
 
+import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from hrpose_core.arrays import Array
-from hrpose_core.estimators.protocols import Estimator, Follower, Glance, SecondLooker
+from hrpose_core.estimators.protocols import Estimator, Glance, PartGlancer, SecondLooker
 from hrpose_core.frame import Frame, HostFrame
-from hrpose_core.results import Poses, Regions, Result
+from hrpose_core.results import People, Poses, Regions
 from hrpose_core.settings import Settings
 from hrpose_core.similarity import distinct
 
 
+class Findings(NamedTuple):
+    """What came of a frame, with or without tracking."""
+
+    people: People
+    regions: Regions
+    heatmap: Array
+    left_out: int
+    hidden: People = People()
+
+
 class Reading:
+    """It keeps nothing but the time spent: what is found goes to the caller."""
+
     def __init__(self, estimator: Estimator, settings: Settings, host: HostFrame) -> None:
-        self._estimator, self.settings, self.host = estimator, settings, host
-        self._follower = estimator if isinstance(estimator, Follower) and settings.regions == "multi" else None
-        self.can_follow = self._follower is not None
-        self.poses, self.regions = Poses(), Regions()
-        self.heatmap: Array | None = None
-        self._left_out = 0
-        self._milliseconds = {"glance": 0.0, "read": 0.0}
+        self.estimator, self.settings, self.host = estimator, settings, host
+        self.milliseconds = {"glance": 0.0, "read": 0.0}
+        self._started = time.perf_counter()
 
-    def glance(self) -> Glance:
-        started = time.perf_counter()
-        glance = self._estimator.glance(self._frame)
-        self._milliseconds["glance"] += 1000 * (time.perf_counter() - started)
-        self.heatmap = glance.heatmap
-        if glance.poses is not None:
-            self._keep(glance.regions, glance.poses)
-        surest = np.sort(np.argsort(-glance.regions.scores, kind="stable")[: self.settings.max_people])
-        self._left_out += len(glance.regions) - len(surest)
-        return replace(glance, regions=glance.regions.select(surest))
+    @property
+    def elapsed(self) -> float:
+        """Milliseconds since the frame's work began."""
+        return 1000 * (time.perf_counter() - self._started)
 
-    def follow(self, expected: Poses) -> Regions:
-        return self._follower.follow(expected, self.host.size) if self._follower and len(expected) else Regions()
+    def alone(self) -> Findings:
+        """Everyone in the frame, ranked, without regard to any other frame."""
+        glance, most = self.glance(), self.settings.max_people
+        regions, unread = glance.regions.surest(most)
+        poses = distinct(self.read_newcomers(regions) if glance.poses is None else glance.poses)
+        shown = poses.select(slice(most))
+        left_out = len(unread) + len(poses) - len(shown)
+        people = People(shown, np.arange(len(shown)) + 1, np.zeros(len(shown)))
+        return Findings(people, regions, glance.heatmap, left_out)
 
-    def read(self, regions: Regions, unknown: Array | None = None) -> None:
-        """`unknown` marks the regions of nobody who is being followed, which may get a second look."""
-        if len(regions):
-            started = time.perf_counter()
-            poses = self._estimator.read(self._frame, regions)
-            if unknown is not None and self.settings.second_look and isinstance(self._estimator, SecondLooker):
-                checked = self._estimator.look_again(self._frame, regions.select(unknown), poses.select(unknown))
-                poses = Poses.join([poses.select(~unknown), checked])
-            self._milliseconds["read"] += 1000 * (time.perf_counter() - started)
-            self._keep(regions, poses)
+    def glance(self, part: int | None = None) -> Glance:
+        with self._timing("glance"):
+            if part is None:
+                glance = self.estimator.glance(self._frame)
+            else:
+                glance = cast(PartGlancer, self.estimator).glance_part(self._frame, part)
+        return glance if glance.poses is None else replace(glance, poses=self._checked(glance.poses))
 
-    def result(self) -> Result:
-        poses = self.poses.select(slice(self.settings.max_people))
-        return Result(
-            size=self.host.size,
-            poses=poses,
-            track_ids=np.arange(len(poses)) + 1,
-            ages=np.zeros(len(poses)),
-            regions=self.regions,
-            heatmap=np.zeros((1, 1)) if self.heatmap is None else self.heatmap,
-            milliseconds=self._milliseconds,
-            left_out=self._left_out + len(self.poses) - len(poses),
-        )
+    def read(self, regions: Regions) -> Poses:
+        if not len(regions):
+            return Poses()
+        with self._timing("read"):
+            poses = self.estimator.read(self._frame, regions)
+        return self._checked(poses)
+
+    def read_newcomers(self, regions: Regions) -> Poses:
+        """Regions of nobody who is being followed, which may get a second look."""
+        if not (len(regions) and self.settings.second_look and isinstance(self.estimator, SecondLooker)):
+            return self.read(regions)
+        with self._timing("read"):
+            poses = self.estimator.look_again(self._frame, regions, self.estimator.read(self._frame, regions))
+        return self._checked(poses)
 
     @cached_property
     def _frame(self) -> Frame:
-        if self._estimator.device == "cpu":
+        if self.estimator.device == "cpu":
             return self.host
         from hrpose_core.device_frame import DeviceFrame
 
-        return DeviceFrame(self.host, self._estimator.device)
+        return DeviceFrame(self.host, self.estimator.device)
 
-    def _keep(self, regions: Regions, poses: Poses) -> None:
-        """What holds for any estimator: finite, inside the frame, scored from 0 to 1, one pose a person."""
+    @contextlib.contextmanager
+    def _timing(self, stage: str) -> Iterator[None]:
+        before = self.elapsed
+        yield
+        self.milliseconds[stage] += self.elapsed - before
+
+    def _checked(self, poses: Poses) -> Poses:
+        """What holds for any estimator: finite, inside the frame, scored from 0 to 1."""
         poses = poses.select(np.isfinite(poses.joints).all((1, 2)) & (poses.scores >= self.settings.min_score))
-        inside = poses.xy.clip(0, np.subtract(self.host.size, 1))
         scores = poses.joints[..., 2].clip(0, 1)
-        seen = (np.abs(inside - poses.xy) <= 0.5).all(2) & (scores > self.settings.joint_threshold)
-        poses = Poses(np.dstack((inside, scores * seen)), poses.scores.clip(0, 1)).select(seen.any(1))
-        self.poses, self.regions = distinct(Poses.join([self.poses, poses])), Regions.join([self.regions, regions])
+        joints = np.dstack((poses.xy, scores * (scores > self.settings.joint_threshold)))
+        poses = Poses(joints, poses.scores.clip(0, 1)).within(self.host.size)
+        return poses.select(poses.any_seen)

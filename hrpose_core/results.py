@@ -9,7 +9,7 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
-from hrpose_core.skeleton import COCO
+from hrpose_core.skeleton import COCO, TORSO
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,18 @@ class Poses:
         return self.joints[..., 2] > 0
 
     @property
+    def any_seen(self) -> Array:
+        return self.joints[..., 2].max(1) > 0
+
+    @property
     def boxes(self) -> Array:
         """The box around each person's seen joints."""
         return geometry.bounds(self.xy, self.seen)
+
+    def within(self, size: Size) -> Poses:
+        """With each joint that is outside an image of `size` moved to its border, and not seen."""
+        inside = self.xy.clip(0, np.subtract(size, 1))
+        return Poses(np.dstack((inside, self.joints[..., 2] * (np.abs(inside - self.xy) <= 0.5).all(2))), self.scores)
 
     @staticmethod
     def join(parts: Sequence[Poses]) -> Poses:
@@ -52,18 +61,32 @@ class Regions:
     scores: Array = field(default_factory=lambda: np.zeros(0))
     sizes: Sequence[Size] = ()
     """The size at which to read each box, where the reader has no fixed one."""
+    turns: Array | None = None
+    """[regions, 3]: the angle, width and height of a turned box inside each box; NaN or None if no tilt is known."""
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def select(self, which: Array) -> Regions:
         sizes = [self.sizes[index] for index in np.arange(len(self))[which]] if self.sizes else ()
-        return Regions(self.boxes[which], self.scores[which], sizes)
+        return Regions(self.boxes[which], self.scores[which], sizes, None if self.turns is None else self.turns[which])
+
+    def surest(self, count: int) -> tuple[Regions, Regions]:
+        """So many of the surest, in the order that they have; and the rest."""
+        chosen = np.zeros(len(self), bool)
+        chosen[np.argsort(-self.scores, kind="stable")[:count]] = True
+        return self.select(chosen), self.select(~chosen)
 
     @staticmethod
     def join(parts: Sequence[Regions]) -> Regions:
+        parts = parts or [Regions()]
         boxes, scores = np.concatenate([part.boxes for part in parts]), np.concatenate([part.scores for part in parts])
-        return Regions(boxes, scores, [size for part in parts for size in part.sizes])
+        turns = np.concatenate([part.known_turns for part in parts])
+        return Regions(boxes, scores, [size for part in parts for size in part.sizes], turns)
+
+    @property
+    def known_turns(self) -> Array:
+        return np.full((len(self), 3), np.nan) if self.turns is None else self.turns
 
     def hold(self, people: Array) -> Array:
         """[regions, people]: whom each region would read, of the people in these boxes.
@@ -101,6 +124,32 @@ class Space:
     bodies: Array
     """[people, 7]: the hips' midpoint, then a quaternion (x, y, z, w) with x out of the chest and z to the head."""
 
+    @classmethod
+    def unknown(cls, people: int) -> Space:
+        joints = (people, len(COCO.joints))
+        xyz = np.full((*joints, 3), np.nan)
+        return cls(xyz, xyz.copy(), np.zeros(joints, int), np.full((people, 7), np.nan))
+
+    @property
+    def body_velocities(self) -> Array:
+        """[people, 3]: the mean over the torso's joints that have one, as limbs swing."""
+        torso = self.velocities[:, TORSO]
+        counts = np.isfinite(torso).sum(1)
+        return np.nansum(torso, 1) / np.where(counts > 0, counts, np.nan)
+
+
+@dataclass(frozen=True)
+class People:
+    """Poses with what a tracker knows of them."""
+
+    poses: Poses = field(default_factory=Poses)
+    track_ids: Array = field(default_factory=lambda: np.zeros(0, int))
+    ages: Array = field(default_factory=lambda: np.zeros(0))
+    """[people]: seconds since each was read."""
+
+    def select(self, which: Array | slice) -> People:
+        return People(self.poses.select(which), self.track_ids[which], self.ages[which])
+
 
 @dataclass(frozen=True)
 class Result:
@@ -111,7 +160,7 @@ class Result:
     track_ids: Array
     """[people]: an id, from 1 up, that stays with a person from one frame to the next."""
     ages: Array
-    """[people]: seconds since each was read; above 0 for those who wait their turn in a crowd."""
+    """[people]: seconds since each was read; above 0 for those who are at rest, or wait their turn."""
     regions: Regions
     heatmap: Array
     """The glance's evidence of people, at low resolution; it covers the whole frame. In video, the last glance's."""
@@ -119,5 +168,11 @@ class Result:
     """Time spent by stage."""
     left_out: int = 0
     """How many people or regions were beyond `max_people`."""
+    tracked: bool = True
+    """False for a frame that stands alone, whose ids are only ranks."""
+    hidden: People = field(default_factory=People)
+    """Those who went out of sight a moment ago, where they are predicted to be."""
     space: Space | None = None
     """Set by a `Lifter`."""
+    hidden_space: Space | None = None
+    """The same for `hidden`, from where each was last seen and their velocity."""

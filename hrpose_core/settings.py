@@ -30,12 +30,19 @@ _SCOUT_PRESETS: dict[str, dict[str, Any]] = {
         "box_threshold": 0.2,
         "flip_test": True,
         "second_look": True,
+        "reads_per_frame": 12,
     },
 }
 _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
     "fast": {"glance_size": 256, "smallest_person": 200, "person_size": 176, "pixel_budget": 150_000},
     "balanced": {"glance_size": 360, "smallest_person": 130},
-    "accurate": {"glance_size": 384, "smallest_person": 90, "person_size": 208, "pixel_budget": 350_000},
+    "accurate": {
+        "glance_size": 384,
+        "smallest_person": 90,
+        "person_size": 208,
+        "pixel_budget": 350_000,
+        "reads_per_frame": 12,
+    },
 }
 _MPPOSE_PRESETS = _SCOUT_PRESETS | {"balanced": {"second_look": True}}
 _ONNX_PRESETS: dict[str, dict[str, Any]] = {
@@ -115,13 +122,22 @@ class Settings(Checked):
 
     tracking: bool = setting(True, "Video: follow people from frame to frame. Off, each frame stands alone.", live=True)
     glance_period: float = setting(
-        0.15, "Video: seconds between glances, and so the longest that a newcomer waits.", (0.0, 10.0), live=True
+        0.15,
+        "Video: seconds in which the glance covers the picture, and so the longest that a newcomer waits.",
+        (0.0, 10.0),
+        live=True,
     )
     reads_per_frame: int = setting(
-        12, "Video: most tracked people read in one frame; the others take turns.", (1, 500), live=True
+        6, "Video: most people read in one frame; the others take turns. Many newcomers add to it.", (1, 500), live=True
+    )
+    frame_budget: float = setting(
+        0.0,
+        "Video: milliseconds that a frame may take, by cutting its least urgent work; 0 is no limit.",
+        (0.0, 10_000.0),
+        live=True,
     )
     track_patience: float = setting(
-        2.0, "Video: seconds for which a hidden person keeps their id.", (0.0, 60.0), live=True
+        5.0, "Video: seconds for which a hidden person keeps their id.", (0.0, 60.0), live=True
     )
     filter_cutoff: float = setting(
         0.8, "Video: the One Euro filter's cutoff at rest, in hertz; 0 is no filter.", (0.0, 100.0), live=True
@@ -140,7 +156,7 @@ class Settings(Checked):
     flip_test: bool = setting(False, "also read each person mirrored.", live=True, used_by=_TOP_DOWN)
     second_look: bool = setting(
         False,
-        "read people who are not yet followed again, mirrored and from their first pose's box.",
+        "read people again, mirrored and from their first pose's box; in video, only while nobody is followed.",
         live=True,
         used_by=_TOP_DOWN,
     )

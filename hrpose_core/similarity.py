@@ -14,6 +14,10 @@ MUCH_LESS_SURE = 0.7
 SURE_JOINT = 0.25
 BODY_BEYOND_JOINTS = np.array((-0.05, -0.09, 0.05, 0.05))
 """How far a person's box reaches past their joints on each side, as a share of their height."""
+_AXIS = (
+    COCO.indices(("left_shoulder", "right_shoulder")),
+    COCO.indices(("left_hip", "right_hip", "left_knee", "right_knee")),
+)
 
 
 def statures(poses: Poses) -> Array:
@@ -27,6 +31,14 @@ def body_boxes(poses: Poses) -> Array:
     """The box that a detector would draw around each person."""
     sure = poses.joints[..., 2] > np.minimum(SURE_JOINT, poses.joints[..., 2].max(1, keepdims=True) / 2)
     return geometry.bounds(poses.xy, sure) + statures(poses)[:, None] * BODY_BEYOND_JOINTS
+
+
+def tilts(poses: Poses) -> Array:
+    """Radians by which each body leans clockwise, from its hips and knees to its shoulders; 0 if they are not seen."""
+    scores, xy = poses.joints[..., 2:], poses.xy
+    top, bottom = ((xy[:, part] * scores[:, part]).sum(1) / scores[:, part].sum(1).clip(1e-9) for part in _AXIS)
+    known = np.all([scores[:, part, 0].max(1) > SURE_JOINT for part in _AXIS], 0)
+    return np.where(known, np.arctan2(top[:, 0] - bottom[:, 0], bottom[:, 1] - top[:, 1]), 0.0)
 
 
 def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...] = COCO.sigmas) -> Array:
@@ -46,6 +58,11 @@ def distinct(poses: Poses) -> Poses:
     if len(poses) < 2:
         return poses
     poses = poses.select(np.argsort(-poses.scores, kind="stable"))
+    return poses.select(first_of_each_person(poses))
+
+
+def first_of_each_person(poses: Poses) -> list[int]:
+    """Non-maximum suppression by OKS, in the order given: the indices of the poses that repeat no earlier one."""
     weights = poses.joints[..., 2] / poses.joints[..., 2].sum(1, keepdims=True).clip(1e-9)
     areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin
     similarity = joint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
@@ -54,4 +71,4 @@ def distinct(poses: Poses) -> Poses:
     for index in range(len(poses)):
         if not explained[index, kept].any():
             kept.append(index)
-    return poses.select(kept)
+    return kept

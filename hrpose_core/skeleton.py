@@ -39,6 +39,8 @@ COCO = Skeleton(
     (0.026, *(sigma for sigma in (0.025, 0.035, 0.079, 0.072, 0.062, 0.107, 0.087, 0.089) for _ in range(2))),
 )
 
+TORSO = COCO.indices(("left_shoulder", "right_shoulder", "left_hip", "right_hip"))
+
 # MPII defines no tolerances: these are those of the nearest COCO joints, and only training uses them.
 MPII = Skeleton(
     "mpii",

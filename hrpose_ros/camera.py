@@ -23,9 +23,13 @@ from hrpose_ros.dds import LARGE_FRAMES_ADVICE
 from hrpose_ros.diagnostics import Health
 from hrpose_ros.messages import header_message
 from hrpose_ros.outputs import Outputs
+from hrpose_ros.rate_limit import RateLimit
 from hrpose_ros.settings import NodeSettings
 from hrpose_ros.subscription import ImageSubscription, Load
 from hrpose_ros.worker import NewestOnly
+
+LONGEST_TURN = 0.4
+"""Seconds that someone may go unread before it counts as a crowd: those at rest wait for less by design."""
 
 
 class Camera:
@@ -39,14 +43,23 @@ class Camera:
         self._topics = {role: node.resolve_topic_name(self._prefix + role) for role in (IMAGE, DEPTH)}
         for role, image in ((CAMERA_INFO, IMAGE), (DEPTH_INFO, DEPTH)):
             self._topics[role] = self._remapped(role) or camera_info_beside(self._topics[image])
-        self.lifter = Lifter(depth_settings, self._topics[IMAGE], self._topics[DEPTH])
+        self._lifter = pipeline.lifters[name] = Lifter(depth_settings, self._topics[IMAGE], self._topics[DEPTH])
+        self._depth_settings, self._rate_limit, self._dropped = depth_settings, RateLimit(), 0
         self._outputs, self._health = Outputs(node, f"~/{self._prefix}", settings), Health(node.get_logger(), name)
         self._images: dict[str, ImageSubscription] = {}
         self._infos: list[Any] = []
 
+    def change(self, settings: NodeSettings, depth_settings: DepthSettings) -> None:
+        """From the next frame on."""
+        self._settings, self._depth_settings = settings, depth_settings
+
     def open(self, readers: NewestOnly, painters: NewestOnly) -> None:
         def take_image(load: Load) -> None:
-            work = partial(self._guarded, partial(self._answer, load, painters))
+            arrived = time.perf_counter()
+            if not self._rate_limit.admits(arrived, self._settings.max_rate):
+                self._health.received(skipped=True)
+                return
+            work = partial(self._guarded, partial(self._answer, load, arrived, painters))
             self._health.received(dropped_another=readers.offer(self._name, work))
 
         def take_depth(load: Load) -> None:
@@ -98,7 +111,7 @@ class Camera:
 
     def _take_companion(self, role: str, message: Any) -> None:
         self._health.count(role)
-        self.lifter.offer(role, message)
+        self._lifter.offer(role, message)
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
@@ -108,33 +121,34 @@ class Camera:
         except Exception as error:  # whatever went wrong, the next frame is served
             self._health.failed("failure", first_line(error), traceback.format_exc())
 
-    def _answer(self, load: Load, painters: NewestOnly) -> None:
+    def _answer(self, load: Load, arrived: float, painters: NewestOnly) -> None:
         started, image = time.perf_counter(), load()
         frame, header, stamp = frame_from_message(image), header_message(image.header), seconds_of(image.header)
         decoded = time.perf_counter()
-        result = self._pipeline(frame, stamp, self._name)
+        self._lifter.settings = self._depth_settings
+        dropped_before, self._dropped = self._dropped, self._health.total("dropped")
+        result = self._pipeline(frame, stamp, self._name, header=header, behind=self._dropped > dropped_before)
         estimated = time.perf_counter()
-        result = self.lifter(result, header)
-        lifted = time.perf_counter()
         self._outputs.publish_results(result, header)
         if self._outputs.is_watched:
-            paint = partial(self._outputs.publish_views, result, frame, header, self.lifter)
+            paint = partial(self._outputs.publish_views, result, frame, header, self._lifter)
             painters.offer(self._name, partial(self._guarded, paint))
 
+        published = time.perf_counter()
         measures = {
             "decode_ms": 1000 * (decoded - started),
             **{f"{stage}_ms": spent for stage, spent in result.milliseconds.items()},
-            "lift_ms": 1000 * (lifted - estimated),
-            "publish_ms": 1000 * (time.perf_counter() - lifted),
+            "publish_ms": 1000 * (published - estimated),
+            "latency_ms": 1000 * (published - arrived),
             "result_age_ms": self._node.get_clock().now().nanoseconds / 1e6 - 1000 * stamp,
             "people": len(result.poses),
-            "people_waiting": int((result.ages > 0).sum()),
+            "people_waiting": int((result.ages > LONGEST_TURN).sum()),
             "people_left_out": result.left_out,
         }
         self._health.processed(measures, stamp)
-        if self.lifter.problem:
-            self._health.complain("no 3D", self.lifter.problem)
+        if self._lifter.problem:
+            self._health.complain("no 3D", self._lifter.problem)
         if result.left_out:
             self._health.complain("crowd", "there are more people than max_people, and the least sure are left out")
         elif measures["people_waiting"]:
-            self._health.complain("crowd", "there are more people than reads_per_frame, so they are read in turns")
+            self._health.complain("crowd", "people wait long for their turn: raise reads_per_frame or frame_budget")

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
@@ -20,7 +20,11 @@ MEMORY_SECONDS = 3.0
 LOG_SECONDS = 30.0
 """Between two log lines on one kind of trouble."""
 LOSS_WINDOW = 30
-_FRAMES = ("received", "processed", "dropped", "bad", "misstamped")
+LATE_MILLISECONDS = 250
+OTHER_CLOCK_MILLISECONDS = 10_000
+"""A stamp that is older than this, or in the future, is of another clock than the node's."""
+LEAST_FRAMES = 5
+_FRAMES = ("received", "skipped", "processed", "dropped", "bad", "misstamped")
 
 
 class Health:
@@ -49,12 +53,13 @@ class Health:
         with self._lock:
             self._totals[kind] += number
 
-    def received(self, dropped_another: bool) -> None:
+    def received(self, dropped_another: bool = False, skipped: bool = False) -> None:
         self._received_at = time.monotonic()
         if not self._totals["received"]:
             self._started = self._received_at
         self.count("received")
         self.count("dropped", dropped_another)
+        self.count("skipped", skipped)
 
     def processed(self, measures: dict[str, float], stamp: float) -> None:
         self.count("processed")
@@ -89,6 +94,20 @@ class Health:
             self._compared = self._totals.copy()
         return self.is_settled and recent["received"] < 0.7 * recent[CAMERA_INFO]
 
+    def _judge_pace(self, recent: Counter[str], measures: dict[str, list[float]]) -> None:
+        """The first frames prepare the engines, so they may be slow."""
+        if not recent["processed"] or recent["processed"] == self._totals["processed"]:
+            return
+        age, latency = (median(measures.get(name) or [0]) for name in ("result_age_ms", "latency_ms"))
+        if 0 < age < OTHER_CLOCK_MILLISECONDS:
+            latency = max(latency, age)
+        if latency > LATE_MILLISECONDS:
+            self.complain("late", f"results are {latency:.0f} ms old: set frame_budget, or take a faster preset")
+        wanted = recent["received"] - recent["skipped"]
+        if wanted >= LEAST_FRAMES and recent["dropped"] > wanted / 2:
+            cause = f"{recent['dropped']} of {wanted} frames were dropped: set max_rate, or take a faster preset"
+            self.complain("overload", cause)
+
     def report(self, name: str, facts: dict[str, str], why_silent: Callable[[], str]) -> DiagnosticStatus:
         """Totals since the start; rates and means since the last report."""
         now = time.monotonic()
@@ -100,6 +119,8 @@ class Health:
             totals, measures = self._totals.copy(), self._measures
             recent, seconds = totals - self._reported, now - self._reported_at
             self._reported_at, self._reported, self._measures = now, totals, defaultdict(list)
+        self._judge_pace(recent, measures)
+        with self._lock:
             troubles = {kind: cause for kind, (cause, at) in self._complaints.items() if now - at < MEMORY_SECONDS}
         level = DiagnosticStatus.WARN if troubles else DiagnosticStatus.OK
         values = {

@@ -12,10 +12,10 @@ from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
 from hrpose_core.arrays import Array, Pixels
-from hrpose_core.clouds import cloud_layout, keypoint_table, read_keypoints, region_table
+from hrpose_core.clouds import cloud_layout, keypoint_table, read_keypoints, read_tracks, region_table, track_table
 from hrpose_core.results import Result
 
-__all__ = ["read_keypoints"]
+__all__ = ["read_keypoints", "read_tracks"]
 
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
@@ -28,6 +28,10 @@ def header_message(header: Any) -> Header:
 
 def keypoints_message(result: Result, header: Header) -> PointCloud2:
     return _cloud(keypoint_table(result), header)
+
+
+def tracks_message(result: Result, header: Header) -> PointCloud2:
+    return _cloud(track_table(result), header)
 
 
 def regions_message(result: Result, header: Header) -> PointCloud2:

@@ -104,7 +104,10 @@ class PoseNode(LifecycleNode):
         if self._pipeline:
             self._pipeline.change(**{name: changes[name] for name in Settings.names() if name in changes})
         for camera in self._cameras:
-            camera.lifter.settings = DepthSettings.pick(self.parameters.given(DepthSettings) | changes)
+            camera.change(
+                NodeSettings.pick(self.parameters.given(NodeSettings) | changes),
+                DepthSettings.pick(self.parameters.given(DepthSettings) | changes),
+            )
 
     def _follow(self) -> None:
         for camera in self._cameras:

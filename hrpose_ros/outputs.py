@@ -23,6 +23,7 @@ from hrpose_ros.settings import NodeSettings
 RESULT_DEPTH, DEBUG_DEPTH = 5, 1
 _RESULTS = {
     "keypoints": (PointCloud2, messages.keypoints_message),
+    "tracks": (PointCloud2, messages.tracks_message),
     "people": (PoseArray, messages.people_message),
     "poses": (PoseArray, messages.poses_message),
     "roi": (RegionOfInterest, messages.roi_message),

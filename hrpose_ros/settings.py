@@ -22,6 +22,9 @@ class NodeSettings(Checked):
     reliability: str = setting(
         "auto", "Of the subscription; auto follows the camera's.", choices=("auto", "reliable", "best_effort")
     )
+    max_rate: float = setting(
+        0.0, "Most frames a second that are worked on, for each camera; 0 is all.", (0.0, 1000.0), live=True
+    )
     debug_size: int = setting(960, "Longest side of the debug images, in pixels.", (64, 4096))
     marker_distance: float = setting(
         2.0, "Metres from the camera to the plane that markers are drawn on.", (0.1, 100.0)

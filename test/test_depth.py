@@ -9,11 +9,14 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from hrpose_core import Poses, Regions, Result
+from hrpose_core.clouds import track_table
+from hrpose_core.depth.bodies import body_pose, headings
 from hrpose_core.depth.lens import Lens
 from hrpose_core.depth.lifter import Lifter
 from hrpose_core.depth.settings import DepthSettings
-from hrpose_core.results import ESTIMATED, MEASURED
+from hrpose_core.results import ESTIMATED, MEASURED, People
 from hrpose_core.skeleton import LIMBS
+from hrpose_core.tracking.tracks import State
 
 from support import STANDING, bag_calibration, bag_image, bag_message
 
@@ -195,3 +198,35 @@ def test_velocity_is_in_metres_a_second_and_whoever_waits_keeps_their_place():
         space = lifter(result, header(index)).space
     assert np.median(space.velocities[0], 0) == pytest.approx((1, 0, -0.5), abs=0.05)
     assert space.bodies[0, :3] == pytest.approx((0.6, 0, 2.7), abs=0.03)
+
+
+def walked_up_to(lifter, frames, **changes):
+    for index in range(frames):
+        joints = figure(0.2 * index, 3)
+        lifter.offer("depth", bag_image(render(joints, seed=index), index, "32FC1"))
+        result = lifter(replace(result_of(joints), **changes), header(index))
+    return result
+
+
+def test_people_who_are_not_tracked_have_no_velocity():
+    space = walked_up_to(lifter_with(), 2, tracked=False).space
+    assert np.isfinite(space.xyz).all()
+    assert np.isnan(space.velocities).all()
+
+
+def test_the_tracks_table_has_the_seen_and_the_hidden_by_id_and_the_hidden_walk_on():
+    lifter = lifter_with()
+    before = walked_up_to(lifter, 3)
+    hidden = People(before.poses, before.track_ids, np.array([0.4]))
+    joints = figure(-1, 4)
+    lifter.offer("depth", bag_image(render(joints), 4, "32FC1"))
+    table = track_table(lifter(replace(result_of(joints), track_ids=np.array([7]), hidden=hidden), header(4)))[:, 0]
+    assert (table["track_id"].tolist(), table["state"].tolist()) == ([1, 7], [State.PREDICTED, State.SEEN])
+    assert table[["x", "z", "vx", "age"]][0].tolist() == pytest.approx((0.8, 3, 1, 0.4), abs=0.06)
+    assert table[["x", "z"]][1].tolist() == pytest.approx((-1, 4), abs=0.06)
+    assert np.abs(table["yaw"]) == pytest.approx([np.pi] * 2, abs=0.15)  # both face the camera
+
+
+def test_a_heading_to_the_cameras_left_is_positive():
+    side_on = np.array([(0, -1, 1.8), (0, -1, 2.2), (0, -0.5, 1.9), (0, -0.5, 2.1)])  # the left side is the nearer
+    assert headings(body_pose(side_on)[None]) == pytest.approx([np.pi / 2], abs=0.01)

@@ -20,7 +20,9 @@ def test_a_spot_in_a_crop_maps_back_to_where_it_is_in_the_frame(kind, seed):
     y, x = np.mgrid[:height, :width]
     blob = 255 * np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / (2 * 9**2))
     step = rng.choice([0.7, 1.0, 1.9, 2.6, 4.2])
-    crop = Crop(box_at(spot + rng.uniform(-8, 8, 2), step * np.array((88, 80))), (88, 80), mirrored=seed % 2 == 1)
+    crop = Crop(
+        box_at(spot + rng.uniform(-8, 8, 2), step * np.array((88, 80))), (88, 80), seed % 2 == 1, angle=seed // 4 * 1.1
+    )
 
     (image,) = KINDS[kind](blob.round().astype(np.uint8)).crop([crop])
 

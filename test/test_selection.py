@@ -7,6 +7,7 @@ from hrpose_core.selection.packing import pack
 from hrpose_core.selection.people import candidates, one_box_a_person
 from hrpose_core.selection.single import activity, single_region
 from hrpose_core.selection.tiles import SURE_IN_OVERVIEW, cut_by_tile, overview, tiles
+from hrpose_core.selection.views import STRIP_OVERLAP, in_parts, pyramid
 
 from support import inside, standing
 
@@ -73,9 +74,9 @@ def test_any_crowd_gets_disjoint_regions_within_the_budget(seed):
 
 
 def test_the_scouts_cells_become_one_box_a_person():
-    scores, reach = np.zeros((20, 40), np.float32), np.full((4, 20, 40), 20, np.float32)
+    scores, reach = np.zeros((20, 40), np.float32), np.full((4, 20, 40), 40, np.float32)
     scores[10, [10, 12, 30, 36]] = 0.9, 0.4, 0.6, 0.2
-    people = one_box_a_person([candidates(scores, reach, (160, 80), (320, 160), 0.3, 0)])
+    people = one_box_a_person([candidates(scores, reach, (320, 160), 0.3)])
     assert people.scores == pytest.approx([0.9, 0.6])
     assert people.boxes[0] == pytest.approx([44, 44, 124, 124], abs=1.5)
     assert people.boxes[1] == pytest.approx([204, 44, 284, 124])
@@ -105,3 +106,13 @@ def test_whoever_is_too_small_for_the_overview_is_whole_in_a_tile(seed):
     people = np.c_[corners, corners + side]
     assert np.any([~cut_by_tile(people, tile, frame) for tile in views], 0).all()
     assert 0.8 * scale <= 1 / views[0].step[0] <= 1
+
+
+@pytest.mark.parametrize("frame", [(1920, 1080), (1080, 1920), (3840, 2160), (1768, 994), (1280, 720)])
+def test_whoever_is_too_small_for_the_second_level_is_whole_in_a_strip(frame):
+    levels = pyramid(frame, 544 / min(frame), 256)
+    _, *strips = in_parts(levels)
+    side = 0.9 * STRIP_OVERLAP * levels[0].crop.step[0]
+    corners = np.random.default_rng(0).random((500, 2)) * np.subtract(frame, side)
+    assert len(strips) == 3
+    assert np.any([~cut_by_tile(np.c_[corners, corners + side], view.crop, frame) for (view,) in strips], 0).all()

@@ -6,9 +6,7 @@ import cv2
 import numpy as np
 
 from hrpose_core.arrays import Array
-from hrpose_core.skeleton import COCO
 
-TORSO = COCO.indices(("left_shoulder", "right_shoulder", "left_hip", "right_hip"))
 _UP, _LEFT_WHEN_FACING_THE_CAMERA = np.array((0, -1.0, 0)), np.array((1.0, 0, 0))
 
 
@@ -22,6 +20,13 @@ def body_pose(torso: Array) -> Array:
     turn = cv2.Rodrigues(np.column_stack((forward, np.cross(up, forward), up)))[0].ravel()
     half_angle = np.linalg.norm(turn) / 2
     return np.r_[hips.mean(0), _unit(turn) * np.sin(half_angle), np.cos(half_angle)]
+
+
+def headings(bodies: Array) -> Array:
+    """Radians from facing along the optical axis, anticlockwise as seen from above an upright camera."""
+    x, y, z, w = bodies[:, 3:].T
+    chest_right, chest_forward = 1 - 2 * (y**2 + z**2), 2 * (x * z - w * y)  # the rotation matrix's first column
+    return np.arctan2(-chest_right, chest_forward)
 
 
 def _unit(vector: Array) -> Array:

@@ -9,16 +9,17 @@ from typing import Any, cast
 import numpy as np
 
 from hrpose_core.arrays import Array, Size
-from hrpose_core.depth.bodies import TORSO, body_pose
+from hrpose_core.depth.bodies import body_pose
 from hrpose_core.depth.lens import Lens, same_shape
 from hrpose_core.depth.sampling import joint_depths, quantile
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.errors import DepthError, FrameError
 from hrpose_core.results import ESTIMATED, MEASURED, Poses, Result, Space
 from hrpose_core.similarity import statures
+from hrpose_core.skeleton import TORSO
 from hrpose_core.sources.encodings import depth_from_message
 from hrpose_core.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, seconds_of
-from hrpose_core.video.one_euro import share
+from hrpose_core.tracking.one_euro import share
 
 DEPTH_IMAGES_KEPT = 8
 VELOCITY_CUTOFF = 2.0
@@ -36,6 +37,8 @@ class Lifter:
             role: deque(maxlen=DEPTH_IMAGES_KEPT if role == DEPTH else 1) for role in (CAMERA_INFO, DEPTH, DEPTH_INFO)
         }
         self._last: tuple[float, Result] | None = None
+        self._last_seen: dict[int, tuple[Space, int]] = {}
+        """By track id, the space and the row in which each person was last seen."""
         self.problem = ""
         """Why the last result got no measured depth, though depth or an estimate was asked for."""
 
@@ -59,10 +62,25 @@ class Lifter:
             self.problem = str(error)
             return result
         space, now = self._space(result, header, lens), seconds_of(header)
-        if last and now > last[0]:
+        if last and now > last[0] and result.tracked and last[1].tracked:
             _carry_on(space, result, now - last[0], last[1])
-        self._last = now, replace(result, space=space)
+        self._last = now, replace(result, space=space, hidden_space=self._predict(result, space))
         return self._last[1]
+
+    def _predict(self, result: Result, space: Space) -> Space:
+        """Where the hidden are, if they have kept their velocity."""
+        ids, known = result.hidden.track_ids.tolist(), self._last_seen
+        predicted = Space.unknown(len(ids))
+        for row, track_id in enumerate(ids):
+            if track_id in known:
+                then, their_row = known[track_id]
+                velocity = then.body_velocities[their_row]
+                predicted.bodies[row], predicted.velocities[row] = then.bodies[their_row], velocity
+                predicted.bodies[row, :3] += np.nan_to_num(velocity) * result.hidden.ages[row]
+                predicted.sources[row] = then.sources[their_row]
+        self._last_seen = {track_id: known[track_id] for track_id in ids if track_id in known}
+        self._last_seen |= {track_id: (space, row) for row, track_id in enumerate(result.track_ids.tolist())}
+        return predicted
 
     def _space(self, result: Result, header: Any, lens: Lens) -> Space:
         poses, rays = result.poses, lens.rays(result.poses.xy)
@@ -119,7 +137,7 @@ def _statures_at(poses: Poses, xy: Array) -> Array:
 
 
 def _carry_on(space: Space, result: Result, seconds: float, previous: Result) -> None:
-    """Velocities for those who were there before. Whoever waits their turn keeps what was measured at their last."""
+    """Velocities for those who were there before. Whoever was not read keeps what was measured when they were."""
     last = cast(Space, previous.space)
     rows_by_id = {track_id: row for row, track_id in enumerate(previous.track_ids.tolist())}
     rows = np.array([rows_by_id.get(track_id, -1) for track_id in result.track_ids.tolist()], int)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hrpose_core.errors import SettingsError, WeightsError
+from hrpose_core.estimators.box_glance import BoxGlance
 from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.estimators.openpose import OpenPose
 from hrpose_core.estimators.plugins import CONTRACT, load_plugin
-from hrpose_core.estimators.protocols import CropReader, Estimator, Glancer
+from hrpose_core.estimators.protocols import CropReader, Estimator
 from hrpose_core.estimators.scout import ScoutGlance
 from hrpose_core.estimators.top_down import TopDown
 from hrpose_core.settings import Settings
@@ -72,7 +73,7 @@ def _pose_model(settings: Settings) -> ModelFile:
     return ModelFile(settings.weights)
 
 
-def _glancer(settings: Settings) -> Glancer:
+def _glancer(settings: Settings) -> BoxGlance:
     if not settings.detector:
         return ScoutGlance(settings)
     from hrpose_core.estimators.detector import open_detector

@@ -9,7 +9,8 @@ import numpy as np
 from hrpose_core import geometry
 from hrpose_core.arrays import Image, Size, grey_like
 from hrpose_core.engines import open_engine
-from hrpose_core.estimators.protocols import Glance, Glancer
+from hrpose_core.estimators.box_glance import BoxGlance
+from hrpose_core.estimators.protocols import Glance
 from hrpose_core.frame import Frame
 from hrpose_core.geometry import Crop
 from hrpose_core.onnx_models.detections import Detections, Layout
@@ -33,7 +34,7 @@ class OneStage:
 
     kind, unused_settings = "a one-stage model", ("flip_test", "second_look", "channel_order", "heatmap_origin")
 
-    def __init__(self, model: ModelFile, layout: Layout, glancer: Glancer, settings: Settings) -> None:
+    def __init__(self, model: ModelFile, layout: Layout, glancer: BoxGlance, settings: Settings) -> None:
         self.settings, self._layout, self._glancer, self._canvas = settings, layout, glancer, model.size
         self._trims = model.fixed_size is None and settings.device == "cpu"
         normalisation = model.instructions.normalisation or layout.normalisation
@@ -47,7 +48,13 @@ class OneStage:
         self.description = f"{glancer.description}; {model.path.name} ({kind}) on {self._engine.description}"
 
     def glance(self, frame: Frame) -> Glance:
-        glance, settings = self._glancer(frame, self.settings), self.settings
+        return self.glance_part(frame, None)
+
+    def glance_parts(self, size: Size) -> int:
+        return len(self._glancer.parts(size, self.settings))
+
+    def glance_part(self, frame: Frame, part: int | None) -> Glance:
+        glance, settings = self._glancer(frame, self.settings, part), self.settings
         regions = regions_of_boxes(glance.regions, frame.size, settings.person_size, settings.pixel_budget)
         return replace(glance, regions=regions)
 

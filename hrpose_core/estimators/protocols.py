@@ -23,7 +23,7 @@ class Glance:
 
 @runtime_checkable
 class Estimator(Protocol):
-    """Finds people and reads them. It may be a `Follower`, a `SecondLooker` and `Adjustable` besides."""
+    """Finds people and reads them. The protocols below are optional additions."""
 
     device: str
     """`cpu` for frames that give numpy arrays; `cuda` for frames that give torch tensors."""
@@ -68,13 +68,15 @@ class Selective(Protocol):
     unused_settings: tuple[str, ...]
 
 
-class Glancer(Protocol):
-    """The scout, or a user's detector."""
+@runtime_checkable
+class PartGlancer(Protocol):
+    """A `Follower` whose glance is spread over frames of video, so that they all take about the same time."""
 
-    description: str
+    def glance_parts(self, size: Size) -> int:
+        """Into how many parts its glance at a frame of `size` falls."""
 
-    def __call__(self, frame: Frame, settings: Settings) -> Glance:
-        """Its regions are a box a person."""
+    def glance_part(self, frame: Frame, part: int) -> Glance:
+        """Its heatmap still covers the whole frame."""
 
 
 @runtime_checkable

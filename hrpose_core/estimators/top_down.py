@@ -6,23 +6,27 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
-from hrpose_core.estimators.protocols import CropReader, Glance, Glancer
+from hrpose_core.estimators.box_glance import BoxGlance
+from hrpose_core.estimators.protocols import CropReader, Glance
 from hrpose_core.frame import Frame
 from hrpose_core.geometry import Crop
 from hrpose_core.results import Poses, Regions
+from hrpose_core.selection.people import upright_regions
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import body_boxes, joint_similarity
+from hrpose_core.similarity import body_boxes, joint_similarity, tilts
 from hrpose_core.skeleton import COCO, Skeleton
 
 READERS_SAY = 0.7
 """A person's score is reader ** READERS_SAY * box ** (1 - READERS_SAY)."""
 LIKELY_SHARE = 0.8
+LYING_ASPECT, LYING_TILT = 1.3, np.radians(55)
+SURE_SCORE, LYING_MARGIN = 0.7, 0.05
 
 
 class TopDown:
     kind, unused_settings = "a top-down model", ("person_size", "pixel_budget")
 
-    def __init__(self, reader: CropReader, glancer: Glancer, settings: Settings) -> None:
+    def __init__(self, reader: CropReader, glancer: BoxGlance, settings: Settings) -> None:
         self._reader, self._glancer, self.settings = reader, glancer, settings
         self.device = reader.device if reader.device == settings.device else "cpu"
         self.description = f"{glancer.description}; {reader.description}"
@@ -30,12 +34,18 @@ class TopDown:
     def glance(self, frame: Frame) -> Glance:
         return self._glancer(frame, self.settings)
 
+    def glance_parts(self, size: Size) -> int:
+        return len(self._glancer.parts(size, self.settings))
+
+    def glance_part(self, frame: Frame, part: int) -> Glance:
+        return self._glancer(frame, self.settings, part)
+
     def follow(self, expected: Poses, size: Size) -> Regions:
-        boxes = geometry.clip(body_boxes(expected), size)
-        return Regions(boxes, expected.scores).select(geometry.areas(boxes) > 1)
+        regions = upright_regions(expected, size)
+        return regions.select(geometry.areas(regions.boxes) > 1)
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
-        return self._read(frame, regions, mirrored=False)
+        return self._try_lying(frame, regions, self._read(frame, regions, mirrored=False))
 
     def look_again(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
         """Most of the scout's boxes hold nobody, so only those near enough to min_score are worth it."""
@@ -44,18 +54,51 @@ class TopDown:
             return Poses()
         first, regions = poses.select(likely), regions.select(likely)
         boxes = geometry.clip((regions.boxes + body_boxes(first)) / 2, frame.size)
-        return _blend(first, self._read(frame, Regions(boxes, regions.scores), mirrored=True), boxes, COCO)
+        turns = np.c_[np.zeros(len(boxes)), geometry.extents(boxes)]
+        if (lying := np.abs(tilts(first)) > LYING_TILT).any():
+            upright = upright_regions(first.select(lying), frame.size)
+            boxes[lying], turns[lying] = upright.boxes, upright.turns
+        second = self._read(frame, Regions(boxes, regions.scores, turns=turns), mirrored=True)
+        return _blend(first, second, boxes, COCO)
+
+    def _try_lying(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
+        """Readers know upright people best, so a doubtful pose in a wide box is read turned either way too."""
+        width, height = geometry.extents(regions.boxes).T
+        may_lie = np.isnan(regions.known_turns[:, 0]) & (width > LYING_ASPECT * height)
+        doubtful = np.flatnonzero(may_lie & (poses.scores < SURE_SCORE))
+        if not len(doubtful):
+            return poses
+        twice = doubtful.repeat(2)
+        turns = np.c_[np.tile((np.pi / 2, -np.pi / 2), len(doubtful)), height[twice], width[twice]]
+        turned = self._read(frame, Regions(regions.boxes[twice], regions.scores[twice], turns=turns), mirrored=False)
+        # Three tries give anything a better score, so a turned reading must win clearly, and must lie as it was read.
+        lies_so = np.cos(tilts(turned) - turns[:, 0]) > 0.5
+        chosen, best = np.arange(len(poses)), np.maximum(poses.scores, self.settings.min_score) + LYING_MARGIN
+        for tried, index in enumerate(twice):
+            if lies_so[tried] and turned.scores[tried] > best[index]:
+                chosen[index], best[index] = len(poses) + tried, turned.scores[tried]
+        return Poses.join([poses, turned]).select(chosen)
 
     def _read(self, frame: Frame, regions: Regions, mirrored: bool) -> Poses:
-        poses = read_boxes(self._reader, frame, regions.boxes, self.settings.flip_test, mirrored=mirrored)
+        angles = np.nan_to_num(regions.known_turns[:, 0])
+        turned = geometry.box_at(geometry.middles(regions.boxes), regions.known_turns[:, 1:])
+        boxes = np.where(angles[:, None] != 0, turned, regions.boxes)
+        poses = read_boxes(self._reader, frame, boxes, self.settings.flip_test, mirrored=mirrored, angles=angles)
         return Poses(poses.joints, poses.scores.clip(0) ** READERS_SAY * regions.scores ** (1 - READERS_SAY))
 
 
 def read_boxes(
-    reader: CropReader, frame: Frame, boxes: Array, flip_test: bool, skeleton: Skeleton = COCO, mirrored: bool = False
+    reader: CropReader,
+    frame: Frame,
+    boxes: Array,
+    flip_test: bool,
+    skeleton: Skeleton = COCO,
+    mirrored: bool = False,
+    angles: Array | None = None,
 ) -> Poses:
-    """A pose for each box, in the frame's pixels."""
-    crops = [Crop.around(box, reader.size) for box in boxes]
+    """A pose for each box, in the frame's pixels. `angles` turn the boxes about their middles."""
+    angles = np.zeros(len(boxes)) if angles is None else angles
+    crops = [Crop.around(box, reader.size, angle) for box, angle in zip(boxes, angles.tolist(), strict=True)]
     if mirrored:
         crops = [crop.mirror() for crop in crops]
     if flip_test:

@@ -1,4 +1,4 @@
-"""One box a person, from maps that give each cell a score and a box."""
+"""One box a person, from maps that give each cell a score and a box, or from a known pose."""
 
 from __future__ import annotations
 
@@ -7,20 +7,22 @@ import numpy as np
 
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
-from hrpose_core.results import Regions
+from hrpose_core.results import Poses, Regions
+from hrpose_core.similarity import body_boxes, tilts
 
 SAME_BOX = 0.5
+LEAST_TILT = np.radians(25)
+"""Readers are trained on this much tilt, and a crop that is not turned stays sharper."""
 
 
-def candidates(scores: Array, reach: Array, glance: Size, frame: Size, threshold: float, least_size: float) -> Regions:
+def candidates(scores: Array, reach: Array, glance: Size, threshold: float) -> Regions:
     """The box of each cell that scores enough, and not only of peaks: in a crowd, people share one.
 
-    `reach` is to the left, top, right and bottom; it and `least_size` are in glance pixels.
+    `reach` is to the left, top, right and bottom; it and the boxes are in glance pixels.
     """
     y, x = np.nonzero(scores >= threshold)
     boxes = (np.c_[x, y, x, y] + 0.5) * (glance[0] / scores.shape[1]) + reach[:, y, x].T * (-1, -1, 1, 1)
-    large = geometry.extents(boxes).max(1) > least_size
-    return Regions(geometry.clip(geometry.rescale(boxes[large], glance, frame), frame), scores[y, x][large])
+    return Regions(boxes, scores[y, x])
 
 
 def surest_boxes(found: Regions, most_iou: float) -> Array:
@@ -39,3 +41,15 @@ def one_box_a_person(found: list[Regions]) -> Regions:
     same[np.arange(len(best)), best] = True
     votes = (same & (same.cumsum(0) == 1)) * cells.scores**3  # a box counts for the surest that replaces it
     return Regions(votes @ cells.boxes / votes.sum(1, keepdims=True).clip(1e-9), cells.scores[best])
+
+
+def upright_regions(people: Poses, frame: Size) -> Regions:
+    """A box for each known pose, turned so that the torso is upright in it."""
+    boxes, angles = geometry.clip(body_boxes(people), frame), tilts(people)
+    turns = np.c_[np.zeros(len(people)), geometry.extents(boxes)]
+    for index in np.flatnonzero((np.abs(angles) > LEAST_TILT) & (geometry.areas(boxes) > 1)).tolist():
+        rotation, person = geometry.rotation(angles[index]), people.select([index])
+        (box,) = body_boxes(Poses(np.dstack((person.xy @ rotation, person.joints[..., 2])), person.scores))
+        box = geometry.box_at(rotation @ geometry.middles(box), geometry.extents(box))
+        boxes[index], turns[index] = geometry.turned_hull(box, angles[index]), (angles[index], *geometry.extents(box))
+    return Regions(boxes, people.scores, turns=turns)

@@ -1,10 +1,9 @@
-"""Every frame of a recording through the pipeline, as fast as it goes. Its poses are the same in every run."""
+"""Every frame of a recording through the pipeline, as fast as it goes. Without frame_budget it is repeatable."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
-import time
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -24,20 +23,18 @@ from hrpose_ros.cli.frames import GoodFrames
 def run_offline(name: str, values: dict[str, Any], path: Path, topic: str, most: int | None, bag: Path | None) -> Run:
     source, pipeline = open_source(path, topic), PosePipeline(**asdict(Settings.pick(values)))
     topics = getattr(source, "topics", {})
-    lifter = Lifter(DepthSettings.pick(values), topics.get(IMAGE, ""), topics.get(DEPTH, ""))
+    lifter = pipeline.lifters[""] = Lifter(DepthSettings.pick(values), topics.get(IMAGE, ""), topics.get(DEPTH, ""))
     frames, usage = GoodFrames(source, name), Usage()
     latencies, stages, people = list[float](), Counter[str](), 0
     with writing_results(bag) if bag else contextlib.nullcontext() as write:
         for shot, frame in itertools.islice(frames, most):
             if not latencies:  # the first frame of a size prepares the engines, which belongs to start-up
                 pipeline(frame)
-            result, started = pipeline(frame, shot.stamp), time.perf_counter()
             for role, message in shot.companions:
                 lifter.offer(role, message)
-            result = lifter(result, shot.header)
-            spent = result.milliseconds | {"lift": 1000 * (time.perf_counter() - started)}
-            latencies.append(sum(spent.values()))
-            stages.update(spent)
+            result = pipeline(frame, shot.stamp, header=shot.header)
+            latencies.append(sum(result.milliseconds.values()))
+            stages.update(result.milliseconds)
             people += len(result.poses)
             usage.sample()
             if write:

@@ -19,7 +19,7 @@ from hrpose_core.weights.storage import save_weights
 from hrpose_ros.messages import read_keypoints
 
 from ros_support import stamped
-from support import CLIP, ROOT, bag_calibration, bag_image, best_oks, damage, on_canvas, write_bag, write_video
+from support import ROOT, bag_calibration, bag_image, best_oks, damage, on_canvas, write_bag, write_video
 
 
 @pytest.mark.parametrize(("estimator", "least"), [("openpose", 0.75), ("mppose", 0.6), ("onnx", 0.75)])
@@ -165,14 +165,31 @@ def test_a_mistake_stops_start_up_with_one_line(bench, tmp_path, monkeypatch, mo
     assert cause in line
 
 
-def test_a_replayed_video_keeps_the_walkers_id(bench):
+def test_in_a_replayed_video_an_id_stays_with_its_person_when_their_ranks_swap(bench, person, tmp_path):
+    clear, blurred = person, cv2.GaussianBlur(person, (0, 0), 2.5)
+    frames = [np.hstack((clear, blurred))] * 8 + [np.hstack((blurred, clear))] * 8
     heard = bench.listen(PointCloud2, "hrpose/keypoints")
     bench.start("node")
-    bench.start("replay", source=CLIP, speed=0.5)
-    bench.wait(lambda: len(heard) >= 20)
+    bench.start("replay", source=write_video(tmp_path / "two.mp4", frames, rate=10))
+
+    def pairs():
+        noses = [read_keypoints(message)[:, 0] for message in heard if message.height == 2]
+        return {(tuple(each["track_id"][each["u"].argsort()]), each["u"].argmin()) for each in noses}
+
+    bench.wait(lambda: len({rank_of_the_left for _, rank_of_the_left in pairs()}) == 2)
     assert heard[0].header.frame_id == "camera"
-    ids = [set(read_keypoints(message)["track_id"][:, 0]) for message in heard]
-    assert sum(bool(before & after) for before, after in itertools.pairwise(ids)) >= 12
+    assert len({ids_from_left for ids_from_left, _ in pairs()}) == 1
+
+
+def test_a_users_class_is_the_nodes_estimator(bench, person, tmp_path, monkeypatch):
+    example = (ROOT / "docs/models.md").read_text().split("```python\n")[2].split("```")[0]
+    (tmp_path / "my_robot.py").write_text(example)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    bench.start("node", estimator="my_robot:LowerHalf")
+    heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
+    points = read_keypoints(bench.answer(camera, stamped(np.vstack((person, person)), 1), heard))
+    assert (len(points), points["v"].min() > 480) == (1, True)
+    bench.wait(lambda: health.get("estimator") == "my_robot:LowerHalf")
 
 
 def test_a_replay_plays_on_past_damage(bench, person, tmp_path):

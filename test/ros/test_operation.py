@@ -1,5 +1,6 @@
 """Lifecycle, changes at run time, several cameras, depth, and faults."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from geometry_msgs.msg import PoseArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.duration import Duration
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
@@ -21,7 +23,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from hrpose_ros.bench.live import search
 from hrpose_ros.bench.measures import Run
 from hrpose_ros.dds import SEGMENT_BYTES, SHARED_MEMORY
-from hrpose_ros.messages import read_keypoints
+from hrpose_ros.messages import read_keypoints, read_tracks
 
 from ros_support import stamped
 from support import CLIP, bag_calibration, bag_image, write_bag
@@ -43,7 +45,6 @@ def test_a_manager_can_switch_it_off_and_on_100_times_under_load(bench, person):
     for second in range(1, 101):
         camera.publish(stamped(person, second))
         assert transition(bench, "deactivate")
-        camera.publish(stamped(person, 1000))
         assert transition(bench, "activate")
     for name in ("deactivate", "cleanup"):
         assert transition(bench, name)
@@ -51,6 +52,55 @@ def test_a_manager_can_switch_it_off_and_on_100_times_under_load(bench, person):
     for name in ("configure", "activate"):
         assert transition(bench, name)
     assert bench.answer(camera, stamped(person, 101), heard).height == 1
+
+
+def test_an_inactive_node_answers_no_frame(bench, person):
+    bench.start("node")
+    heard, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.camera()
+    bench.answer(camera, stamped(person, 1), heard)
+    assert transition(bench, "deactivate")
+    until = time.monotonic() + 1
+    bench.wait(lambda: time.monotonic() > until, lambda: camera.publish(stamped(person, 2)), every=0.2)
+    assert transition(bench, "activate")
+    bench.answer(camera, stamped(person, 3), heard)
+    assert {message.header.stamp.sec for message in heard} == {1, 3}
+
+
+def test_max_rate_thins_the_frames_without_a_warning_and_old_results_give_one(bench, person):
+    bench.start("node", max_rate=2)
+    health, camera, image = bench.health(), bench.camera(), stamped(person, 0)
+
+    def send(age):
+        image.header.stamp = (bench.node.get_clock().now() - Duration(seconds=age)).to_msg()
+        camera.publish(image)
+
+    bench.wait(
+        lambda: int(health.get("frames_processed", 0)) >= 7 and health["message"] == "running", lambda: send(0), 0.05
+    )
+    assert float(health["output_hz"]) <= 3.1
+    assert int(health["frames_skipped"]) > int(health["frames_processed"])
+    bench.wait(lambda: health["message"].startswith("late: results are"), lambda: send(0.4), 0.05)
+
+
+def test_someone_hidden_is_in_tracks_and_not_in_keypoints(bench, person):
+    bench.start("node")
+    tracks, keypoints = (bench.listen(PointCloud2, f"hrpose/{topic}") for topic in ("tracks", "keypoints"))
+    camera, frames, scene = bench.camera(), itertools.count(), np.zeros((960, 2400, 3), np.uint8)
+
+    def send(corner):
+        scene[:480, :480] = corner
+        image = stamped(scene, 1)
+        image.header.stamp.nanosec = next(frames) * 10**6
+        camera.publish(image)
+
+    bench.wait(lambda: tracks and keypoints, lambda: send(person))
+    assert read_tracks(tracks[-1])[["track_id", "state"]].tolist() == [(1, 1)]
+    covered = person.copy()
+    covered[20:470, 110:360] = person[20:470, :50].repeat(5, 1)
+    bench.wait(
+        lambda: read_tracks(tracks[-1])["state"].tolist() == [2] and not keypoints[-1].height, lambda: send(covered)
+    )
+    assert read_tracks(tracks[-1])["age"][0] > 0
 
 
 def test_an_impossible_transition_is_refused_and_the_node_serves_on(bench, person):
@@ -130,7 +180,8 @@ def test_a_crowd_that_takes_turns_carries_ages_and_shows_in_diagnostics(bench, p
     heard, health, camera = bench.listen(PointCloud2, "hrpose/keypoints"), bench.health(), bench.camera()
     seconds, three = iter(range(10**6)), np.hstack([person] * 3)
     bench.wait(
-        lambda: "read in turns" in health.get("message", ""), lambda: camera.publish(stamped(three, next(seconds)))
+        lambda: "wait long for their turn" in health.get("message", ""),
+        lambda: camera.publish(stamped(three, next(seconds))),
     )
     ages = read_keypoints(heard[-1])["age"][:, 0]
     assert (len(ages), (ages == 0).sum()) == (3, 1)
@@ -138,8 +189,8 @@ def test_a_crowd_that_takes_turns_carries_ages_and_shows_in_diagnostics(bench, p
 
 def test_a_failure_in_inference_is_an_error_in_diagnostics_and_the_next_frame_is_served(bench, person):
     program = (
-        "import hrpose_core.estimators.scout as scout, hrpose_ros.node as node; sizes = scout.glance_sizes\n"
-        "scout.glance_sizes = lambda frame, settings: [(33, 33)] if frame == (7, 7) else sizes(frame, settings)\n"
+        "import hrpose_core.geometry as geometry, hrpose_ros.node as node; scaled = geometry.scaled\n"
+        "geometry.scaled = lambda size, *rest: (33, 33) if size == (7, 7) else scaled(size, *rest)\n"
         "node.main()"  # a size that the scout cannot take, so the real engine raises
     )
     arguments = ["--ros-args", "-r", f"__ns:={bench.namespace}", "-p", "estimator:=mppose"]

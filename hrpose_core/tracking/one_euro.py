@@ -15,7 +15,7 @@ def share(cutoff: Array | float, seconds: Array) -> Array:
 
 
 def one_euro(
-    points: Array, last: Array, last_speed: Array, seconds: Array, cutoff: float, beta: Array
+    points: Array, last: Array, last_speed: Array, seconds: Array, cutoff: Array, beta: Array
 ) -> tuple[Array, Array]:
     """Filtered points [..., 2] and their speeds. The cutoff rises by `beta` hertz for each unit of speed."""
     speed = last_speed + share(SPEED_CUTOFF, seconds) * ((points - last) / seconds - last_speed)

@@ -1,0 +1,98 @@
+"""How tracks change state, other than by being found or missed.
+
+tentative ──> seen <──> predicted ──> lost ──> forgotten
+                ^─────────────────────────┘
+"""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Array
+from hrpose_core.results import Poses
+from hrpose_core.settings import Settings
+from hrpose_core.similarity import body_boxes, first_of_each_person, may_be_parts
+from hrpose_core.tracking import association
+from hrpose_core.tracking.clock import Clock
+from hrpose_core.tracking.tracks import State, expected, in_view
+
+LONGEST_GAP = 1.5
+"""Seconds between two frames beyond which nobody is taken to be in view still."""
+LONGEST_PREDICTED = 1.0
+LONGEST_TENTATIVE = 0.2
+UNGLANCED_PERIODS, LEAST_UNGLANCED_FRAMES = 4, 12
+"""A pose of which glances have shown no sign for so long is dropped, so that a false one cannot keep itself alive."""
+SURE_MARGIN = 0.2
+MOST_IOU = 0.4
+"""Two poses that overlap more are seldom both right, so the doubtful one is not believed."""
+CONFIRMING_READS = 3
+STRANGER_COST = 3.5
+
+
+class Ids:
+    """From 1 up."""
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+
+    def take(self, count: int) -> list[int]:
+        return list(itertools.islice(self._numbers, count))
+
+
+def age(rows: Array, clock: Clock, settings: Settings, carries_on: bool) -> Array:
+    """The tracks that are left, in the states that time has brought them to."""
+    unread = clock.now - rows["read_at"]
+    longest_unglanced = max(UNGLANCED_PERIODS * settings.glance_period, LEAST_UNGLANCED_FRAMES * clock.step)
+    gone = (clock.now - rows["glanced_at"] > longest_unglanced) & in_view(rows)
+    rows["state"][gone | ((rows["state"] == State.PREDICTED) & (unread > LONGEST_PREDICTED))] = State.LOST
+    kept = in_view(rows) | (unread <= settings.track_patience)
+    if not carries_on:
+        kept &= unread <= max(settings.track_patience, LONGEST_GAP)
+        rows["state"] = State.LOST
+    return rows[kept & (in_view(rows) | (rows["id"] > 0))]
+
+
+def may_start_tracks(unmatched: Array, everyone: Poses) -> Array:
+    """In video, a doubtful pose on a surer one can wait until it is in the clear. `everyone` starts with these."""
+    if not unmatched.any():
+        return unmatched
+    return unmatched & ~(may_be_parts(everyone) | _overshadowed(everyone))[: len(unmatched)]
+
+
+def _overshadowed(poses: Poses) -> Array:
+    boxes = body_boxes(poses)
+    return np.any((geometry.overlaps(boxes, boxes) > MOST_IOU) & (poses.scores[:, None] < poses.scores), axis=1)
+
+
+def one_track_a_person(rows: Array, now: float) -> Array:
+    """When two tracks have come to lie on one person, the other's has been hidden by them."""
+    visible = np.flatnonzero(in_view(rows))
+    if len(visible) > 1:
+        visible = visible[np.lexsort((-rows["read_at"][visible], rows["id"][visible] == 0))]
+        poses = expected(rows[visible], now)
+        rows["state"][np.delete(visible, first_of_each_person(poses))] = State.PREDICTED
+    return rows[in_view(rows) | (rows["id"] > 0)]
+
+
+def confirm(rows: Array, now: float, settings: Settings, ids: Ids, at_once: bool) -> Array:
+    """Gives tentative tracks ids: that of someone hidden whom they prove to be, or else a new one."""
+    tentative, hidden = np.flatnonzero(rows["state"] == State.TENTATIVE), np.flatnonzero(~in_view(rows))
+    if not len(tentative):
+        return rows
+    costs = association.costs(rows[tentative], rows[hidden], now)
+    matches = association.match(costs)
+    returned, their_past = tentative[matches >= 0], hidden[matches[matches >= 0]]
+    for name in ("id", "appearance", "reads"):
+        rows[name][returned] = rows[name][their_past]
+
+    candidates = rows[tentative]
+    is_sure = (candidates["score"] >= settings.min_score + SURE_MARGIN) | (candidates["reads"] >= CONFIRMING_READS)
+    # Someone who steps out from behind another is hard to recognise at first.
+    is_stranger = (costs > STRANGER_COST).all(1) | (now - candidates["found_at"] >= LONGEST_TENTATIVE)
+    newcomers = tentative[(matches < 0) & (at_once | (is_sure & is_stranger))]
+    rows["id"][newcomers] = ids.take(len(newcomers))
+    rows["state"][np.r_[returned, newcomers]] = State.SEEN
+    return np.delete(rows, their_past)

@@ -1,0 +1,108 @@
+"""Spends a frame's time: on the parts of the glance that are due, on newcomers, and on the people who are followed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Array
+from hrpose_core.estimators.protocols import Follower
+from hrpose_core.reading import Reading
+from hrpose_core.results import Poses, Regions
+from hrpose_core.similarity import body_boxes
+from hrpose_core.tracking.planning import USABLE_SHARE, Cost
+from hrpose_core.tracking.search import Part, Search, heat_on
+
+TRACE = 0.1
+"""The least heat on someone that counts as a sign of them."""
+
+
+class Plan(NamedTuple):
+    parts: list[Part]
+    expected: Poses
+    """Of every track."""
+    in_view: Array
+    """[tracks]: who needs no region from the glance."""
+    queue: Array
+    """Tracks to read, the most urgent first."""
+
+
+class Look(NamedTuple):
+    poses: Poses
+    regions: Regions
+    tried: Array
+    """[tracks]: who was read for."""
+    glimpsed: Array
+    """[tracks]: of whom the glance showed a sign."""
+
+
+class Looker:
+    def __init__(self) -> None:
+        self.search, self._cost = Search(), Cost()
+
+    def afresh(self, plan: Plan, reading: Reading) -> Look:
+        """For an estimator that cannot follow: whoever its glance does not find is gone."""
+        glance, everyone = reading.glance(), np.ones(len(plan.expected), bool)
+        regions, left_out = glance.regions.surest(reading.settings.max_people)
+        self.search.note(None, glance, left_out)
+        return Look(
+            reading.read_newcomers(regions) if glance.poses is None else glance.poses, regions, everyone, everyone
+        )
+
+    def __call__(self, plan: Plan, reading: Reading, follower: Follower, now: float) -> Look:
+        settings, boxes = reading.settings, body_boxes(plan.expected)
+        found, glimpsed, glance_poses = self._glance(plan, boxes, reading, now)
+        reads = settings.reads_per_frame
+        if settings.frame_budget:  # without one no clock decides anything, so a run can be repeated
+            affordable = self._cost.affordable(USABLE_SHARE * settings.frame_budget - reading.elapsed)
+            found, _ = found.surest(affordable - min(len(plan.queue), affordable // 2))
+            reads = min(reads, affordable)
+        # Newcomers take up to half of the frame's reads from the others, so that frames stay alike in cost.
+        reads -= min(len(found), reads // 2)
+        held = found.hold(boxes).any(0) & plan.in_view
+        followed, tried = _follow(plan, plan.queue[~held[plan.queue]][:reads], reading, follower)
+        regions, started = Regions.join([followed, found]), reading.elapsed
+        # A newcomer's next frame is read from their own pose, so a second look is worth it only at a fresh start.
+        is_fresh_start = not plan.in_view.any() and not len(followed) and not settings.frame_budget
+        poses = reading.read_newcomers(regions) if is_fresh_start else reading.read(regions)
+        self._cost.note(len(regions), reading.elapsed - started)
+        if len(found) and not found.sizes:
+            self.search.dismiss(found.select(~np.any(found.hold(body_boxes(poses)), axis=1)), now)
+        return Look(Poses.join([poses, glance_poses]), regions, tried | held, glimpsed)
+
+    def _glance(self, plan: Plan, boxes: Array, reading: Reading, now: float) -> tuple[Regions, Array, Poses]:
+        """The regions that may hold newcomers, the tracks that were glimpsed, and any poses that need no reading."""
+        found, poses, glimpsed = list[Regions](), list[Poses](), np.zeros(len(boxes), bool)
+        room = max(reading.settings.max_people - int(plan.in_view.sum()), 0)
+        for part in plan.parts:
+            glance = reading.glance(part)
+            regions, left_out = glance.regions, Regions()
+            holds = regions.hold(boxes)
+            glimpsed |= holds.any(0) | (heat_on(boxes, glance.heatmap, reading.host.size) >= TRACE)
+            if glance.poses is not None:
+                regions = Regions()
+                poses.append(glance.poses)
+            elif not regions.sizes:  # a cluster is always read, as it may hold a newcomer beside those who are known
+                unknown = ~holds[:, plan.in_view].any(1) & ~self.search.is_dismissed(regions, now)
+                regions, left_out = regions.select(unknown).surest(room)
+                room -= len(regions)
+            self.search.note(part, glance, left_out)
+            found.append(regions)
+        return Regions.join(found), glimpsed, Poses.join(poses)
+
+
+def _follow(plan: Plan, due: Array, reading: Reading, follower: Follower) -> tuple[Regions, Array]:
+    """The regions of the tracks that are due, and which tracks they are for."""
+    tried = np.zeros(len(plan.expected), bool)
+    tried[due] = True
+    if not len(due):
+        return Regions(), tried
+    regions = follower.follow(plan.expected.select(due), reading.host.size)
+    if regions.sizes:  # a neighbour who is partly in a cluster's region would be read as a part
+        touched = geometry.intersections(regions.boxes, plan.expected.boxes).any(0) & plan.in_view
+        if (touched & ~tried).any():
+            tried |= touched
+            regions = follower.follow(plan.expected.select(tried), reading.host.size)
+    return regions, tried

@@ -1,0 +1,51 @@
+"""Keeps left and right on the same limbs along a track. Seen from the side, a reader mixes them up."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hrpose_core.arrays import Array
+from hrpose_core.skeleton import COCO
+
+_NAMES = (("elbow", "wrist"), ("knee", "ankle"))
+_LEFT, _RIGHT = (
+    np.array([COCO.indices(tuple(f"{s}_{n}" for n in limb)) for limb in _NAMES]) for s in ("left", "right")
+)
+LIMBS = len(_NAMES)
+CLEARLY_NEARER = 0.6
+LEAST_GAIN = 0.1
+"""In heights of the person: a swap must spare the joints this much travel."""
+PATIENCE = 0.5
+"""Seconds for which the reader must disagree with a track before it is believed."""
+FASTEST_JOINT, READING_ERROR = 3.0, 0.06
+"""In heights a second, and in heights: further than that, a joint has not moved but been misread."""
+ON_TWIN = 0.06
+
+
+def keep_sides(joints: Array, expected: Array, sizes: Array, seconds: Array, dispute: Array) -> tuple[Array, Array]:
+    """The `joints` [people, 17, 3] mended, and `dispute` [people, limbs]: seconds with a swap, less those without."""
+    joints, size = joints.copy(), sizes[:, None]
+
+    def travel(now: Array, before: Array) -> Array:
+        """[people, limbs, 2], in heights."""
+        return np.linalg.norm(joints[:, now, :2] - expected[:, before, :2], axis=3) / size[..., None]
+
+    kept = (travel(_LEFT, _LEFT) + travel(_RIGHT, _RIGHT)).sum(2)
+    swapped = (travel(_LEFT, _RIGHT) + travel(_RIGHT, _LEFT)).sum(2)
+    swap = (swapped < CLEARLY_NEARER * kept) & (kept - swapped > LEAST_GAIN)
+    dispute = (dispute + np.where(swap, 1, -1) * seconds[:, None]).clip(0)
+    swap &= dispute < PATIENCE
+    for person, limb in np.argwhere(swap):
+        left, right = _LEFT[limb], _RIGHT[limb]
+        joints[person, np.r_[left, right]] = joints[person, np.r_[right, left]]
+
+    # The reader also puts both joints of a pair on one limb. The one that leapt there is not seen.
+    together = np.linalg.norm(joints[:, _LEFT, :2] - joints[:, _RIGHT, :2], axis=3) < ON_TWIN * size[..., None]
+    furthest = (READING_ERROR + FASTEST_JOINT * seconds)[:, None, None]
+    left_travel, right_travel = travel(_LEFT, _LEFT), travel(_RIGHT, _RIGHT)
+    for side, own, twins in ((_LEFT, left_travel, right_travel), (_RIGHT, right_travel, left_travel)):
+        for person, limb, end in np.argwhere(together & (own > furthest) & (twins < own / 2)):
+            joint = side[limb, end]
+            if expected[person, joint, 2] > 0:
+                joints[person, joint] = (*expected[person, joint, :2], 0)
+    return joints, np.where(dispute < PATIENCE, dispute, 0.0)

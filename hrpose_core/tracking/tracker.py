@@ -1,0 +1,141 @@
+"""One camera's frames in order. Each goes one way: plan, look, associate, filter, report."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hrpose_core import geometry
+from hrpose_core.arrays import Array, Size
+from hrpose_core.estimators.protocols import Follower, PartGlancer
+from hrpose_core.frame import HostFrame
+from hrpose_core.reading import Findings, Reading
+from hrpose_core.results import People, Poses, Regions
+from hrpose_core.settings import Settings
+from hrpose_core.similarity import distinct
+from hrpose_core.tracking import association, lifecycle, planning, stillness, tracks
+from hrpose_core.tracking.camera_motion import CameraMotion
+from hrpose_core.tracking.clock import Clock
+from hrpose_core.tracking.looking import Look, Looker, Plan
+from hrpose_core.tracking.tracks import TRACK, State
+
+SURE_MARGIN = 0.2
+CLEAR_SHARE = 0.15
+"""Someone is in the clear if no other person's box covers more of theirs than this."""
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self._ids = lifecycle.Ids()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets everyone. Ids that were given are not given again."""
+        self._rows: Array = np.zeros(0, TRACK)
+        self._clock, self._motion, self._looker = Clock(), CameraMotion(), Looker()
+
+    def __call__(self, reading: Reading, stamp: float, behind: bool = False) -> Findings:
+        """`behind` says that frames are being dropped, so that the glance must not grow to make up for them."""
+        settings, estimator = reading.settings, reading.estimator
+        follower = estimator if isinstance(estimator, Follower) and settings.regions == "multi" else None
+        carries_on = self._advance(reading.host, stamp, settings)
+        now = self._clock.now
+
+        plan = self._plan(reading, follower is not None and carries_on, behind)
+        look = self._looker(plan, reading, follower, now) if follower else self._looker.afresh(plan, reading)
+        observed, matches = self._associate(look, reading.host)
+        if follower and None not in plan.parts and self._has_outrun_their_box(look, matches, reading, behind):
+            look = self._search_again(plan, look, matches, reading, follower)
+            observed, matches = self._associate(look, reading.host)
+        self._update(observed, matches, look, reading)
+        at_once = not carries_on or self._clock.step > lifecycle.LONGEST_TENTATIVE
+        self._rows = lifecycle.confirm(self._rows, now, settings, self._ids, at_once)
+        return self._report(look.regions, reading.host.size, settings)
+
+    def _advance(self, frame: HostFrame, stamp: float, settings: Settings) -> bool:
+        """Brings time and the tracks up to this frame. Returns whether it carries on from the last."""
+        is_later = self._clock.tick(stamp)
+        motion = self._motion(frame, tracks.expected(self._rows[tracks.in_view(self._rows)], self._clock.now).boxes)
+        if motion.affine is not None:
+            tracks.move_with_camera(self._rows, motion.affine)
+        carries_on = is_later and not motion.is_cut and self._clock.step <= lifecycle.LONGEST_GAP
+        self._rows = lifecycle.age(self._rows, self._clock, settings, carries_on)
+        return carries_on
+
+    def _plan(self, reading: Reading, can_follow: bool, behind: bool) -> Plan:
+        rows, now, settings, search = self._rows, self._clock.now, reading.settings, self._looker.search
+        expected, in_view = tracks.expected(rows, now), tracks.in_view(rows)
+        if not can_follow:
+            return Plan(search.whole(), expected, in_view, np.zeros(0, int))
+        estimator = reading.estimator
+        count = estimator.glance_parts(reading.host.size) if isinstance(estimator, PartGlancer) else 1
+        parts = search.due(count, self._clock.step, settings.glance_period, behind or settings.frame_budget > 0)
+        return Plan(parts, expected, in_view, planning.queue(rows, reading.host, now))
+
+    def _associate(self, look: Look, frame: HostFrame) -> tuple[Array, Array]:
+        """The poses as rows of the table, and the track that each belongs to, or -1."""
+        observed = tracks.observations(distinct(look.poses), frame, self._clock.now)
+        resting = tracks.in_view(self._rows) & ~look.tried
+        return observed, association.match(association.costs(observed, self._rows, self._clock.now, resting))
+
+    def _missed(self, look: Look, matches: Array) -> Array:
+        missed = look.tried & tracks.in_view(self._rows)
+        missed[matches[matches >= 0]] = False
+        return missed
+
+    def _has_outrun_their_box(self, look: Look, matches: Array, reading: Reading, behind: bool) -> bool:
+        """Whether someone clearly seen has vanished with nobody to hide behind, and there is time to look for them."""
+        rows, settings = self._rows, reading.settings
+        vanished = self._missed(look, matches) & (rows["score"] > settings.min_score + SURE_MARGIN)
+        if behind or settings.frame_budget or not vanished.any():
+            return False
+        in_view = tracks.in_view(rows)
+        poses = tracks.expected(rows[in_view], self._clock.now)
+        inside = (poses.within(reading.host.size).seen == poses.seen).all(1)
+        return bool((vanished[in_view] & inside & _in_the_clear(poses.boxes)).any())
+
+    def _search_again(self, plan: Plan, look: Look, matches: Array, reading: Reading, follower: Follower) -> Look:
+        in_view = plan.in_view & ~self._missed(look, matches)
+        plan = Plan(self._looker.search.whole(), plan.expected, in_view, np.zeros(0, int))
+        again = self._looker(plan, reading, follower, self._clock.now)
+        poses, regions = Poses.join([look.poses, again.poses]), Regions.join([look.regions, again.regions])
+        return Look(poses, regions, look.tried | again.tried, look.glimpsed | again.glimpsed)
+
+    def _update(self, observed: Array, matches: Array, look: Look, reading: Reading) -> None:
+        rows, now, known = self._rows, self._clock.now, matches >= 0
+        missed = self._missed(look, matches)
+        rows["tried_at"][look.tried] = now
+        rows["glanced_at"][look.glimpsed] = now
+        rows["state"][missed] = State.PREDICTED
+        resting = tracks.in_view(rows)
+        resting[matches[known]] = False
+        everyone = Poses.join([tracks.expected(observed, now), tracks.expected(rows[resting], now)])
+        if known.any():
+            clear = _in_the_clear(everyone.boxes)[: len(observed)]
+            old = rows[matches[known]]
+            at_rest = stillness.changed_shares(old, reading.host) < stillness.MOVED_SHARE
+            rows[matches[known]] = tracks.carried_on(old, observed[known], clear[known], at_rest, reading.settings)
+        rows = np.concatenate((rows, observed[lifecycle.may_start_tracks(~known, everyone)]))
+        read = rows["read_at"] == now
+        rows["probes"][read] = stillness.probe(rows[read], reading.host)
+        self._rows = lifecycle.one_track_a_person(rows, now)
+
+    def _report(self, regions: Regions, size: Size, settings: Settings) -> Findings:
+        seen, search = self._people(State.SEEN, size), self._looker.search
+        shown = seen.select(slice(settings.max_people))
+        left_out = search.left_out + len(seen.poses) - len(shown.poses)
+        return Findings(shown, regions, search.heatmap, left_out, self._people(State.PREDICTED, size))
+
+    def _people(self, state: State, size: Size) -> People:
+        """The surest first, without those who have left the picture."""
+        rows = self._rows[self._rows["state"] == state]
+        if not len(rows):
+            return People()
+        rows = rows[np.argsort(-rows["score"], kind="stable")]
+        poses = tracks.shown(rows, self._clock.now).within(size)
+        return People(poses, rows["id"], self._clock.now - rows["read_at"]).select(poses.any_seen)
+
+
+def _in_the_clear(boxes: Array) -> Array:
+    shared = geometry.intersections(boxes, boxes)
+    np.fill_diagonal(shared, 0)
+    return shared.max(1, initial=0) <= CLEAR_SHARE * geometry.areas(boxes)

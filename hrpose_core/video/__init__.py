@@ -1,1 +1,0 @@
-"""What a stream adds to single frames: following people, their ids, and steady joints."""
