@@ -15,7 +15,9 @@ from support import CLIP
 def private_cache(tmp_path_factory):
     """Tests neither read nor fill the user's cache and model folder."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        base = tmp_path_factory.getbasetemp()
+        shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base  # each network is converted once a run
+        patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
         patch.setenv("ROS_LOG_DIR", str(tmp_path_factory.mktemp("logs")))
         patch.delenv("HRPOSE_MODELS", raising=False)
         yield

@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import os
 import platform
 import subprocess
@@ -176,6 +177,7 @@ def test_doctor_names_a_problem_with_its_mend(capsys, monkeypatch):
 
 
 def test_a_slow_first_start_says_what_it_waits_for(builds, caplog):
+    caplog.set_level(logging.WARNING, "hrpose")
     assert [builds(), builds()] == [True, False]
     (note,) = caplog.messages
     assert note.startswith("converting weights for this processor")

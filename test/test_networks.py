@@ -1,11 +1,15 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 from hrpose_core import PosePipeline, WeightsError
 from hrpose_core.configurations import RECIPES, names_in, read_configuration
+from hrpose_core.estimators import build_reader
+from hrpose_core.estimators.top_down import read_boxes
+from hrpose_core.frame import HostFrame
 from hrpose_core.networks import graphs
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.cost import count_multiply_adds, count_parameters
@@ -14,9 +18,11 @@ from hrpose_core.networks.layers import normalise
 from hrpose_core.networks.mppose import CEAM, MPPose, centres
 from hrpose_core.networks.quantisation import round_keeping_sums
 from hrpose_core.networks.scout import reach
+from hrpose_core.settings import Settings
 from hrpose_core.training.recipe import Recipe
+from hrpose_core.weights.header import FORMAT_VERSION
 from hrpose_core.weights.locations import own_weights
-from hrpose_core.weights.storage import load_weights, save_weights
+from hrpose_core.weights.storage import build_network, load_weights, save_weights
 
 from support import ROOT
 
@@ -98,13 +104,13 @@ def test_weights_carry_their_architecture(tmp_path):
 
 
 def test_the_bundled_weights_stay_under_15_megabytes():
-    assert sum(own_weights(network, "").stat().st_size for network in ("mppose", "scout")) < 15e6
+    assert sum(path.stat().st_size for path in own_weights("mppose", "").parent.glob("*.safetensors")) < 15e6
 
 
 def test_weights_that_the_pipeline_cannot_use_are_refused_by_name(tmp_path):
     mpii, newer, foreign = (tmp_path / f"{name}.safetensors" for name in ("other", "newer", "foreign"))
     save_weights(mpii, MPPose(MPPoseArchitecture(**TINY, skeleton="mpii")))
-    save_file(load_file(mpii), newer, {"hrpose": json.dumps({"format": 2})})
+    save_file(load_file(mpii), newer, {"hrpose": json.dumps({"format": FORMAT_VERSION + 1})})
     save_file({"weight": torch.zeros(1)}, foreign)
     truncated = tmp_path / "truncated.safetensors"
     truncated.write_bytes(own_weights("mppose", "").read_bytes()[:200_000])
@@ -127,3 +133,34 @@ def test_rounded_kernels_keep_their_sums(side):
     assert torch.equal(rounded, rounded.round())
     assert (rounded - kernels).abs().max() < 1
     assert (rounded - kernels).sum((2, 3)).abs().max() <= 0.5001
+
+
+@torch.no_grad()
+def test_batch_norm_is_folded_after_training_on_several_gpus_too():
+    network, bgr = build_network(ScoutArchitecture()), torch.randint(256, (1, 64, 64, 3), dtype=torch.uint8)
+    expected = inference_graph(network)(bgr)
+    graph = inference_graph(torch.nn.SyncBatchNorm.convert_sync_batchnorm(network))
+    assert not any(isinstance(module, torch.nn.SyncBatchNorm) for module in graph.modules())
+    torch.testing.assert_close(graph(bgr), expected)
+
+
+def test_the_mobilenet_weights_go_by_their_name_and_read_the_walker(mppose, person):
+    poses, reference = PosePipeline(weights="mobilenet")(person).poses, mppose(person).poses
+    assert len(poses) == 1
+    assert np.median(np.linalg.norm(poses.xy - reference.xy, axis=2)) < 15
+
+
+def test_one_set_of_weights_reads_small_people_from_small_crops(tmp_path, park):
+    def reader(**sizes):
+        torch.manual_seed(0)
+        save_weights(tmp_path / "w.safetensors", build_network(MPPoseArchitecture(backbone="mobilenet", **sizes)))
+        return build_reader(Settings(weights=str(tmp_path / "w.safetensors"), engine="torch"))
+
+    boxes, frame = np.array([(1100, 510, 1330, 935), (100, 100, 130, 190), (300, 100, 350, 240.0)]), HostFrame(park)
+    several = reader(least_height=128)
+    assert list(map(several.size_for, boxes)) == [(192, 256), (96, 128), (128, 192)]
+    together = read_boxes(several, frame, boxes, False)
+    for index, box in enumerate(boxes):
+        width, height = several.size_for(box)
+        alone = read_boxes(reader(width=width, height=height), frame, box[None], False)
+        np.testing.assert_allclose(together.joints[index], alone.joints[0], atol=1e-3)

@@ -127,7 +127,7 @@ def test_help_shows_the_defaults(capsys):
     with pytest.raises(SystemExit):
         main(["run", "--help"])
     text = " ".join(capsys.readouterr().out.split())
-    assert "read people. (default: mppose)" in text
+    assert "package.module:Class. (default: mppose)" in text
     assert f"(default: by estimator and preset; {Settings.create({}).glance_size} with theirs)" in text
 
 

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -19,21 +20,30 @@ from hrpose_core.estimators.top_down import read_boxes
 from hrpose_core.frame import HostFrame
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
-from hrpose_core.networks.scout import Trunk
+from hrpose_core.networks.layers import depthwise
+from hrpose_core.networks.mobilenet import Trunk
 from hrpose_core.settings import Settings
 from hrpose_core.similarity import joint_similarity
+from hrpose_core.training import ranks
+from hrpose_core.training.bfloat16 import speed_up_depthwise
 from hrpose_core.training.pose_samples import PoseSamples
 from hrpose_core.training.pretrained import load_imagenet_trunk
 from hrpose_core.training.recipe import Recipe, Running
 from hrpose_core.training.scout_samples import PERSON, ScoutSamples
 from hrpose_core.training.trainer import Trainer
 from hrpose_core.weights.locations import own_weights
-from hrpose_core.weights.storage import load_weights
+from hrpose_core.weights.storage import build_network, load_weights, save_weights
 from hrpose_ros.cli import main
 
 from support import CLIP, standing, write_coco, write_video
 
 TINY = ["--channels", "8", "--height", "64", "--width", "64", "--batch", "8", "--holdout", "0"]
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Tests run side by side, and torch's threads wait for each other by spinning."""
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +53,10 @@ def figures(tmp_path_factory):
 
 
 def test_a_crops_labels_follow_its_pixels_through_any_augmentation(figures):
-    recipe = Recipe(colour=0, occlusion=0, empty=0, upside_down=0.3)
+    recipe = Recipe(colour=0, occlusion=0, empty=0, upside_down=0.3, cut=0, bystander=0, poor_light=0)
     samples, wrists = PoseSamples(read_labels(figures), MPPoseArchitecture(), recipe), set()
     for seed in range(30):
-        sample = samples.render(seed % 16, np.random.default_rng(seed))
+        sample = samples.render(seed % 16, (192, 256), np.random.default_rng(seed))
         _, _, stats, centres = cv2.connectedComponentsWithStats((sample["image"][..., 0] > 150).astype(np.uint8))
         dots = centres[1:][stats[1:, 4] < 500]  # the fill around a photo may be white too
         distances = np.linalg.norm(sample["xy"][:, None] - 0.5 - dots, axis=2).min(1, initial=np.inf)
@@ -58,18 +68,77 @@ def test_a_crops_labels_follow_its_pixels_through_any_augmentation(figures):
 
 def test_an_empty_crop_shows_nobody_and_says_so(figures):
     samples = PoseSamples(read_labels(figures), MPPoseArchitecture(), Recipe(empty=0.5, half_body=0))
-    rendered = [samples.render(0, np.random.default_rng(seed)) for seed in range(30)]
+    rendered = [samples.render(0, (192, 256), np.random.default_rng(seed)) for seed in range(30)]
     empty = [sample for sample in rendered if not sample["seen"].any()]
     assert 5 < len(empty) < 25
     assert all(sample["known"].all() for sample in empty)
 
 
-def test_a_mosaics_boxes_lie_on_its_people(figures):
-    samples = ScoutSamples(read_labels(figures), 256, colour=0)
+def test_a_joint_beyond_a_cut_is_neither_shown_nor_seen(figures):
+    still = dict.fromkeys(("colour", "occlusion", "empty", "bystander", "poor_light", "half_body"), 0)
+    samples, seen = PoseSamples(read_labels(figures), MPPoseArchitecture(), Recipe(cut=1, **still)), []
+    for seed in range(30):
+        sample = samples.render(seed % 16, (192, 256), np.random.default_rng(seed))
+        green = cv2.dilate(cv2.subtract(sample["image"][..., 1], sample["image"][..., 0]), np.ones((5, 5)))
+        x, y = sample["xy"].astype(int).T
+        inside = (x >= 0) & (x < 192) & (y >= 0) & (y < 256) & (np.arange(17) > 10)  # the legs
+        seen += zip(sample["seen"][inside] > 0, green[y[inside], x[inside]] > 20, strict=True)
+    assert sum(not labelled for labelled, _ in seen) > 10
+    assert np.mean([labelled == drawn for labelled, drawn in seen]) > 0.93
+
+
+@pytest.mark.parametrize(("kernel", "stride", "size"), [(3, 1, (4, 3)), (3, 2, (8, 6)), (5, 2, (7, 9)), (7, 1, (2, 2))])
+def test_the_fast_depthwise_gradients_are_the_true_ones(kernel, stride, size):
+    torch.manual_seed(0)
+    layer, x, gradients = depthwise(8, kernel, stride)[0], torch.randn(2, 8, *size, requires_grad=True), []
+    for _ in range(2):
+        gradients.append(torch.autograd.grad(layer(x).sin().sum(), (x, layer.weight)))
+        speed_up_depthwise(layer)
+    torch.testing.assert_close(*gradients)
+
+
+def test_mppose_on_the_imagenet_trunk_trains_at_several_sizes_and_keeps_its_stem(figures, tmp_path):
+    start, out = tmp_path / "start.safetensors", tmp_path / "run"
+    save_weights(start, build_network(MPPoseArchitecture(backbone="mobilenet", height=128, width=96, least_height=64)))
+    flags = ["--start", str(start), "--batch", "4", "--epochs", "1", "--holdout", "0", "--validations", "1"]
+    assert main(["train", "mppose", str(figures), "--out", str(out), *flags]) == 0
+    (before, _), (after, ranges) = (load_weights(p, MPPoseArchitecture) for p in (start, out / "mppose.safetensors"))
+    assert after.architecture.sizes == [(64, 64), (96, 128)]
+    torch.testing.assert_close(after.trunk.stem.state_dict(), before.trunk.stem.state_dict(), atol=0, rtol=0)
+    assert not torch.equal(after.out.weight, before.out.weight)
+    assert ranges
+
+
+def test_a_checkpoint_of_format_1_resumes_as_it_began(figures, tmp_path):
+    then = ["--precision", "float32", "--no-frozen-stem"]
+    then += [word for name in ("poor-light", "cut", "bystander", "lying") for word in (f"--{name}", "0")]
+    command = ["train", "mppose", str(figures), *TINY, "--epochs", "1", "--validations", "1", "--out"]
+    assert main([*command, str(tmp_path / "whole"), *then]) == 0
+    state = torch.load(tmp_path / "whole/checkpoint.pt")
+    added = ("precision", "frozen_stem", "poor_light", "cut", "bystander", "lying", "fall", "backbone", "least_height")
+    identity = {name: value for name, value in state["identity"].items() if name not in added}
+    for name, changes in (("new", {}), ("old", {"format": 1, "identity": identity})):
+        (tmp_path / name).mkdir()
+        torch.save(state | {"step": 1} | changes, tmp_path / name / "checkpoint.pt")
+        assert main([*command, str(tmp_path / name), *then * (name == "new")]) == 0
+    assert (tmp_path / "old/last.safetensors").read_bytes() == (tmp_path / "new/last.safetensors").read_bytes()
+
+
+def test_one_process_trains_on_a_torch_without_distributed_support(figures, tmp_path, monkeypatch):
+    monkeypatch.setattr(ranks, "dist", SimpleNamespace(is_available=lambda: False))  # all that such a torch has
+    command = ["train", "mppose", str(figures), *TINY, "--epochs", "0.5", "--out"]
+    assert main([*command, str(tmp_path / "one")]) == 0
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert main([*command, str(tmp_path / "two")]) == 1
+
+
+@pytest.mark.parametrize("lying", [0, 1])
+def test_a_mosaics_boxes_lie_on_its_people(figures, lying):
+    samples = ScoutSamples(read_labels(figures), Recipe(mosaic=256, colour=0, poor_light=0, lying=lying))
     for seed in range(10):
-        sample = samples.render(seed, np.random.default_rng(seed))
+        sample = samples.render(seed, (256, 256), np.random.default_rng(seed))
         limbs = sample["image"][..., 1] > sample["image"][..., 0].astype(int) + 25
-        assert (sample["kinds"] == PERSON).any()
+        assert (sample["kinds"] != 0).any() if lying else (sample["kinds"] == PERSON).any()
         assert limbs.any()
         for x0, y0, x1, y1 in (sample["boxes"][sample["kinds"] != 0] + (-4, -4, 5, 5)).clip(0).astype(int):
             limbs[y0:y1, x0:x1] = False
@@ -165,7 +234,18 @@ def test_a_run_that_ends_worse_than_its_start_says_so_and_keeps_the_start(park, 
 
 def test_two_ranks_under_torchrun_learn_what_one_does(figures, tmp_path):
     train = ["-m", "hrpose_ros.cli", "train", "mppose", figures, "--height", "64", "--width", "64", "--batch", "8"]
-    train += ["--epochs", "1", "--holdout", "0", "--frozen-norm", "--validations", "1", "--out"]
+    train += [
+        "--epochs",
+        "1",
+        "--holdout",
+        "0",
+        "--frozen-norm",
+        "--precision",
+        "float32",
+        "--validations",
+        "1",
+        "--out",
+    ]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
@@ -187,9 +267,23 @@ def test_from_scratch_both_networks_overfit_sixteen_people(tmp_path):
     images = [image for image in document["images"] if image["id"] in {person["image_id"] for person in people}]
     path = tmp_path / "set/sixteen.json"
     path.write_text(json.dumps(document | {"images": images, "annotations": people}))
-    common = [str(path), "--start", "scratch", "--holdout", "0", "--validations", "1", "--colour", "0"]
+    common = [
+        str(path),
+        "--start",
+        "scratch",
+        "--holdout",
+        "0",
+        "--validations",
+        "1",
+        "--colour",
+        "0",
+        "--poor-light",
+        "0",
+    ]
     still = [
-        word for name in ("rotation", "upside-down", "half-body", "occlusion", "empty") for word in (f"--{name}", "0")
+        word
+        for name in ("rotation", "upside-down", "half-body", "occlusion", "empty", "cut", "bystander")
+        for word in (f"--{name}", "0")
     ]
     pose = [
         "--height",

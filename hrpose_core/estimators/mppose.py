@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hrpose_core.arrays import Array, Image
+from hrpose_core.arrays import Array, Image, Size
 from hrpose_core.engines import open_engine
+from hrpose_core.engines.protocols import Outputs
 from hrpose_core.estimators.own_graphs import own_graph
+from hrpose_core.geometry import Crop
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.results import Poses
 from hrpose_core.settings import Settings
@@ -24,11 +26,21 @@ class MPPoseReader:
         path = own_weights("mppose", settings.weights)
         architecture = read_architecture(path, MPPoseArchitecture)
         self.skeleton, self.size = SKELETONS[architecture.skeleton], (architecture.width, architecture.height)
-        self._engine = open_engine(own_graph(path, MPPoseArchitecture), settings, self.size)
-        self.device, self.description = settings.device, f"mppose on {self._engine.description}"
+        graph = own_graph(path, MPPoseArchitecture)
+        self._engines = {size: open_engine(graph, settings, size) for size in architecture.sizes}
+        self.device, self.description = settings.device, f"mppose on {self._engines[self.size].description}"
+
+    def size_for(self, box: Array) -> Size:
+        """The smallest crop that loses none of the frame's detail, or else the largest."""
+        return next((size for size in self._engines if Crop.around(box, size).step[0] <= 1), self.size)
 
     def __call__(self, crops: Sequence[Image]) -> Poses:
-        return mppose_poses(*map(np.stack, zip(*self._engine(crops), strict=True)))
+        answers: dict[int, Outputs] = {}
+        for size, engine in self._engines.items():
+            indices = [index for index, crop in enumerate(crops) if crop.shape[0] == size[1]]
+            answers.update(zip(indices, engine([crops[index] for index in indices]), strict=True))
+        in_order = (answers[index] for index in range(len(crops)))
+        return mppose_poses(*map(np.stack, zip(*in_order, strict=True)))
 
 
 def mppose_poses(xy: Array, joint_scores: Array, scores: Array) -> Poses:

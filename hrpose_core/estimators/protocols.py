@@ -89,3 +89,10 @@ class CropReader(Protocol):
 
     def __call__(self, crops: Sequence[Image]) -> Poses:
         """One pose for each BGR crop, in the crop's pixels, scored near 0 if nobody is there."""
+
+
+@runtime_checkable
+class MultiSizeReader(Protocol):
+    """A `CropReader` that takes crops of several sizes, side by side in one call."""
+
+    def size_for(self, box: Array) -> Size: ...

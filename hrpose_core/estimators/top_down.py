@@ -7,7 +7,7 @@ import numpy as np
 from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.box_glance import BoxGlance
-from hrpose_core.estimators.protocols import CropReader, Glance
+from hrpose_core.estimators.protocols import CropReader, Glance, MultiSizeReader
 from hrpose_core.frame import Frame
 from hrpose_core.geometry import Crop
 from hrpose_core.results import Poses, Regions
@@ -98,7 +98,8 @@ def read_boxes(
 ) -> Poses:
     """A pose for each box, in the frame's pixels. `angles` turn the boxes about their middles."""
     angles = np.zeros(len(boxes)) if angles is None else angles
-    crops = [Crop.around(box, reader.size, angle) for box, angle in zip(boxes, angles.tolist(), strict=True)]
+    sizes = list(map(reader.size_for, boxes)) if isinstance(reader, MultiSizeReader) else [reader.size] * len(boxes)
+    crops = list(map(Crop.around, boxes, sizes, angles.tolist()))
     if mirrored:
         crops = [crop.mirror() for crop in crops]
     if flip_test:

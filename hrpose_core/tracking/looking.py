@@ -12,7 +12,7 @@ from hrpose_core.estimators.protocols import Follower
 from hrpose_core.reading import Reading
 from hrpose_core.results import Poses, Regions
 from hrpose_core.similarity import body_boxes
-from hrpose_core.tracking.planning import USABLE_SHARE, Cost
+from hrpose_core.tracking.planning import Budget
 from hrpose_core.tracking.search import Part, Search, heat_on
 
 TRACE = 0.1
@@ -40,7 +40,7 @@ class Look(NamedTuple):
 
 class Looker:
     def __init__(self) -> None:
-        self.search, self._cost = Search(), Cost()
+        self.search, self.budget = Search(), Budget()
 
     def afresh(self, plan: Plan, reading: Reading) -> Look:
         """For an estimator that cannot follow: whoever its glance does not find is gone."""
@@ -56,18 +56,18 @@ class Looker:
         found, glimpsed, glance_poses = self._glance(plan, boxes, reading, now)
         reads = settings.reads_per_frame
         if settings.frame_budget:  # without one no clock decides anything, so a run can be repeated
-            affordable = self._cost.affordable(USABLE_SHARE * settings.frame_budget - reading.elapsed)
+            affordable = self.budget.affordable(settings.frame_budget, reading.elapsed)
             found, _ = found.surest(affordable - min(len(plan.queue), affordable // 2))
-            reads = min(reads, affordable)
-        # Newcomers take up to half of the frame's reads from the others, so that frames stay alike in cost.
-        reads -= min(len(found), reads // 2)
+            reads = min(reads, affordable - len(found))
+        else:  # newcomers take up to half of the frame's reads from the others, so that frames stay alike in cost
+            reads -= min(len(found), reads // 2)
         held = found.hold(boxes).any(0) & plan.in_view
         followed, tried = _follow(plan, plan.queue[~held[plan.queue]][:reads], reading, follower)
         regions, started = Regions.join([followed, found]), reading.elapsed
         # A newcomer's next frame is read from their own pose, so a second look is worth it only at a fresh start.
         is_fresh_start = not plan.in_view.any() and not len(followed) and not settings.frame_budget
         poses = reading.read_newcomers(regions) if is_fresh_start else reading.read(regions)
-        self._cost.note(len(regions), reading.elapsed - started)
+        self.budget.note_reads(len(regions), reading.elapsed - started)
         if len(found) and not found.sizes:
             self.search.dismiss(found.select(~np.any(found.hold(body_boxes(poses)), axis=1)), now)
         return Look(Poses.join([poses, glance_poses]), regions, tried | held, glimpsed)

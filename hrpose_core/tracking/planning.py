@@ -16,8 +16,9 @@ LONGEST_REST = 0.2
 YOUNG_READS = 3
 RETRY_SECONDS, RETRY_PERIOD = 0.4, 0.09
 """Someone who has just gone out of sight is looked for where they should be: for so long, and so often."""
-USABLE_SHARE = 0.85
-"""Of frame_budget. The rest is for association and filtering, and for a machine's uneven speed."""
+OVERRUN_SHARE = 0.025
+"""Of the frames, which may take longer than frame_budget."""
+RESERVE_STEP = 0.08
 
 
 def queue(rows: Array, frame: HostFrame, now: float) -> Array:
@@ -34,18 +35,26 @@ def queue(rows: Array, frame: HostFrame, now: float) -> Array:
     return np.flatnonzero(due)[np.argsort(-urgency[due], kind="stable")]
 
 
-class Cost:
-    """The milliseconds that reading one region has taken of late. It rises fast and falls slowly."""
+class Budget:
+    """Learns how many regions fit into what is left of frame_budget."""
 
     def __init__(self) -> None:
-        self._each = math.nan
+        self._milliseconds_each = math.nan
+        self._reserve = 0.3
+        """The share of the budget kept for association and filtering, and for a machine's uneven speed."""
 
-    def note(self, regions: int, milliseconds: float) -> None:
-        if regions:
-            each = milliseconds / regions
-            weight = 0.3 if each > self._each else 0.1
-            self._each = each if math.isnan(self._each) else self._each + weight * (each - self._each)
-
-    def affordable(self, milliseconds: float) -> int:
+    def affordable(self, budget: float, elapsed: float) -> int:
         """Always one, so that the work never stands still."""
-        return 1 if math.isnan(self._each) else max(int(milliseconds / max(self._each, 1e-3)), 1)
+        if math.isnan(self._milliseconds_each):
+            return 1
+        return max(int((budget * (1 - self._reserve) - elapsed) / max(self._milliseconds_each, 1e-3)), 1)
+
+    def note_reads(self, regions: int, milliseconds: float) -> None:
+        if regions:
+            each, usual = milliseconds / regions, self._milliseconds_each
+            self._milliseconds_each = each if math.isnan(usual) else usual + 0.1 * (min(each, 3 * usual) - usual)
+
+    def note_frame(self, budget: float, elapsed: float) -> None:
+        """A large step up after an overrun and a small one down otherwise settle where OVERRUN_SHARE overrun."""
+        step = RESERVE_STEP * (1 - OVERRUN_SHARE if elapsed > budget else -OVERRUN_SHARE)
+        self._reserve = min(max(self._reserve + step, 0.1), 0.8)

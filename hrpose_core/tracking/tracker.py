@@ -49,7 +49,10 @@ class Tracker:
         self._update(observed, matches, look, reading)
         at_once = not carries_on or self._clock.step > lifecycle.LONGEST_TENTATIVE
         self._rows = lifecycle.confirm(self._rows, now, settings, self._ids, at_once)
-        return self._report(look.regions, reading.host.size, settings)
+        findings = self._report(look.regions, reading.host.size, settings)
+        if settings.frame_budget:
+            self._looker.budget.note_frame(settings.frame_budget, reading.elapsed)
+        return findings
 
     def _advance(self, frame: HostFrame, stamp: float, settings: Settings) -> bool:
         """Brings time and the tracks up to this frame. Returns whether it carries on from the last."""

@@ -67,9 +67,8 @@ def _kernel_gradient(x: Tensor, side: int, gradient: Tensor, stride: int) -> Ten
     """Three columns of the kernel at a time, each from the columns of the input that they slide over."""
     channels, margin = x.shape[1], side // 2
     width = (gradient.shape[3] - 1) * stride + STRIP
-    strips = []
+    padded, strips = F.pad(x, (margin, margin + STRIP - 1, margin, margin)), []
     for column in range(0, side, STRIP):
-        left = margin - column  # negative padding cuts
-        window = F.pad(x, (left, width - left - x.shape[3], margin, margin))
+        window = padded[..., column : column + width].contiguous(memory_format=torch.channels_last)
         strips.append(conv2d_weight(window, (channels, 1, side, STRIP), gradient, stride, 0, 1, channels))
     return torch.cat(strips, 3)[..., :side]

@@ -10,8 +10,8 @@ from platformdirs import user_cache_path
 from hrpose_core.errors import WeightsError
 from hrpose_core.weights.published import ARCHIVES
 
-MULTIPATH = "multipath"
-"""The name of the bundled MPPose that is nearest to the paper's."""
+BUNDLED = {"mppose": ("multipath", "mobilenet"), "scout": ("scout",)}
+"""The names of each network's bundled weights, the default first."""
 INTEL_OPENPOSE = "human-pose-estimation-0001.xml"
 UPSTREAM_OPENPOSE = "checkpoint_iter_370000.pth"
 
@@ -29,8 +29,8 @@ def given_file(path: str) -> Path:
 
 def own_weights(network: str, path: str) -> Path:
     """The user's file for `mppose` or `scout`, or else a bundled one."""
-    if path in ("", MULTIPATH):
-        path = str(Path(__file__).with_name(f"{path or network}.safetensors"))
+    if path in ("", *BUNDLED[network]):
+        path = str(Path(__file__).with_name(f"{path or BUNDLED[network][0]}.safetensors"))
     return given_file(path)
 
 

@@ -15,7 +15,7 @@ from hrpose_core.networks.architectures import ARCHITECTURES, Architecture, MPPo
 from hrpose_core.schema import refuse_unknown
 from hrpose_core.training.recipe import FINE_TUNING_SHARE, Recipe, Running
 from hrpose_core.weights.header import read_architecture
-from hrpose_core.weights.locations import MULTIPATH, own_weights
+from hrpose_core.weights.locations import BUNDLED, own_weights
 from hrpose_ros.cli.flags import add_flags, given_flags, path
 
 SCOUT_GLANCE = (960, 544)
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     origin.add_argument(
         "--start",
         metavar="WEIGHTS",
-        help="a weights file, `scratch`, `multipath`, or `bundled` (the default where it fits)",
+        help="weights by file or name, `scratch`, or `bundled` (the default where it fits)",
     )
     origin.add_argument("--trunk", type=path, metavar="FILE", help="begin from timm's mobilenetv4_conv_small")
     parser.add_argument(
@@ -100,8 +100,7 @@ def _start(arguments: argparse.Namespace, kind: type[Architecture], values: dict
         return None
     if arguments.start not in (None, "bundled"):
         return own_weights(arguments.network, arguments.start)
-    names = ("", MULTIPATH) if kind is MPPoseArchitecture else ("",)
-    for start in (own_weights(arguments.network, name) for name in names):
+    for start in (own_weights(arguments.network, name) for name in BUNDLED[arguments.network]):
         theirs = asdict(read_architecture(start, kind))
         if all(values.get(name, value) == value for name, value in theirs.items() if name not in CROP_SIZES):
             return start
