@@ -1,6 +1,7 @@
 """Checks the CUDA path against the CPU's, and times it from a host frame to poses with ten people.
 
-Usage: python benchmarks/gpu.py [--engine tensorrt] [--estimator openpose]. `--device cpu` rehearses it.
+Usage: python benchmarks/gpu.py [--engine tensorrt] [--weights MODEL] [--detector MODEL] [--estimator openpose].
+`--device cpu` rehearses it.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from hrpose_core.engines import torch_engine
 
 from timing import milliseconds, park
 
+MODEL_SETTINGS = ("estimator", "weights", "detector")
 MOST_APART = 0.01
 """As a share of a person's height."""
 
@@ -27,12 +29,15 @@ def ten_people(size: tuple[int, int]) -> Pixels:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("device", "cuda"), ("engine", "torch"), ("estimator", "mppose"), ("repeats", 50)):
+    for name, default in (("device", "cuda"), ("engine", "torch"), ("repeats", 50)):
         parser.add_argument(f"--{name}", type=type(default), default=default)
+    for name in MODEL_SETTINGS:
+        parser.add_argument(f"--{name}", default=argparse.SUPPRESS)
     arguments, agrees = parser.parse_args(), True
+    model = {name: value for name, value in vars(arguments).items() if name in MODEL_SETTINGS}
     images = {"1080p": ten_people((1920, 1080)), "4K": ten_people((3840, 2160))}
-    reference = PosePipeline(arguments.estimator, precision="float32")
-    pipeline = PosePipeline(arguments.estimator, device=arguments.device, engine=arguments.engine)
+    reference = PosePipeline(**model, precision="float32")
+    pipeline = PosePipeline(**model, device=arguments.device, engine=arguments.engine)
     print(pipeline.estimator.description)
     for name, image in images.items():
         expected, found = reference(image).poses, pipeline(image).poses
@@ -41,7 +46,7 @@ def main() -> None:
         print(f"{name}: {len(found)} people, the CPU {len(expected)}; at most {apart.max():.1f} px apart;", end=" ")
         print(f"{milliseconds(pipeline, image, repeats=arguments.repeats):.1f} ms")
     torch_engine.MOST_CAPTURES = 0
-    eager = PosePipeline(arguments.estimator, device=arguments.device, engine="torch", precision="float32")
+    eager = PosePipeline(**model, device=arguments.device, engine="torch", precision="float32")
     for name, image in images.items():
         print(f"{name}, eager float32 torch: {milliseconds(eager, image, repeats=arguments.repeats):.1f} ms")
     sys.exit(0 if agrees else "the device does not agree with the CPU")

@@ -32,7 +32,7 @@ SIZES = {"VGA": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3
 def still_and_video(image: Pixels) -> str:
     pipeline, stamps = PosePipeline("mppose"), iter(np.arange(100) / 30)
     still, video = milliseconds(pipeline, image, repeats=5), milliseconds(lambda: pipeline(image, next(stamps)))
-    return f"{len(pipeline(image).poses)} found; still {still:.1f} ms, video {video:.1f} ms"
+    return f"{len(pipeline(image).poses)} found; still {still:.1f} ms, video at rest {video:.1f} ms"
 
 
 def crowd(people: int, size: Size) -> Pixels:
