@@ -74,7 +74,7 @@ def run(name: str, pipeline: Any, shaky: bool = False) -> None:
             pipeline(frame)  # prepares the engines
         results.append((pipeline(frame, number / rate), corner))
     spent = [sum(result.milliseconds.values()) for result, _ in results]
-    times = "mean {:.1f} ms, median {:.1f}, p95 {:.1f}".format(np.mean(spent), *np.percentile(spent, (50, 95)))
+    times = f"mean {np.mean(spent):.1f} ms, median {np.median(spent):.1f}, p95 {np.percentile(spent, 95):.1f}"
     print(f"{name}: {times}" + ("" if isinstance(pipeline, Peer) else f"; {score(results)}"), flush=True)
 
 

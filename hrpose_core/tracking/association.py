@@ -46,7 +46,7 @@ def costs(observed: Array, rows: Array, now: float, resting: Array | None = None
     unlike = np.where(in_view(rows) & (from_expected < SAME_PLACE), unlike.clip(max=1.4), unlike)
     doubt = 0.3 * np.exp(-rows["reads"] / 5)  # a flicker must not take over an id
     doubt += np.select([rows["state"] == State.PREDICTED, rows["state"] == State.LOST], [PREDICTED_COST, LOST_COST])
-    elsewhere = False if resting is None else resting & (from_expected > 2 * SAME_PLACE)
+    elsewhere = False if resting is None else resting & (from_expected > 2 * SAME_PLACE + RADIUS_A_SECOND * seconds)
     return np.where(elsewhere, np.inf, position + unlike + doubt)
 
 

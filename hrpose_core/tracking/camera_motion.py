@@ -48,7 +48,7 @@ class CameraMotion:
         is_sudden = change > SUDDEN_RATIO * self._usual_change + SUDDEN_SHARE
         self._usual_change += 0.3 * (change - self._usual_change)
         if np.count_nonzero(background & (difference > STILL_LEVELS)) <= STILL_SHARE * np.count_nonzero(background):
-            return Motion(is_cut=is_sudden)
+            return Motion()
         affine = _similarity_between(last, self._last, background)
         if affine is None:
             return Motion(is_cut=is_sudden)

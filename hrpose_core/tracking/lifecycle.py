@@ -1,8 +1,4 @@
-"""How tracks change state, other than by being found or missed.
-
-tentative ──> seen <──> predicted ──> lost ──> forgotten
-                ^─────────────────────────┘
-"""
+"""How tracks start, get their ids, grow old and end."""
 
 from __future__ import annotations
 
