@@ -64,7 +64,7 @@ def topdown(models: Path, bgr: Pixels, scale: float) -> Poses:
         image = cv2.warpAffine(bgr, crop.affine, crop.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         maps = infer(models / "tinypose.onnx", cv2.dnn.blobFromImage(image, swapRB=True))[0][0]
         row, column = np.divmod(maps.reshape(17, -1).argmax(1), 48)
-        xy, peaks = crop.to_frame(4 * refine(maps, np.arange(17), row, column) + 1.5), maps.max((1, 2))
+        xy, peaks = crop.to_frame(4 * refine(maps, np.arange(17), row, column)), maps.max((1, 2))
         score = regions.scores[index] * peaks[peaks >= min(0.2, peaks.max())].mean()
         people.append(Poses(np.c_[xy, peaks][None], np.array([score])))
     return Poses.join(people)

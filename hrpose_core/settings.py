@@ -174,9 +174,9 @@ class Settings(Checked):
         used_by=_ONNX,
     )
     heatmap_origin: str = setting(
-        "centre",
-        "where in its cell a heatmap value lies; corner for models trained without UDP.",
-        choices=("centre", "corner"),
+        "auto",
+        "where in its cell a heatmap value lies; auto tries the model on drawn figures and their mirror images.",
+        choices=("auto", "centre", "corner"),
         used_by=_ONNX,
     )
 
@@ -256,7 +256,7 @@ class Settings(Checked):
         for item in self.describe():
             # Its default passes, as a dump of a node's parameters holds every setting.
             unused = item.used_by and not self.is_plugin and self.estimator not in item.used_by
-            if unused and getattr(self, item.name) != item.default:
+            if unused and not self._is_default(item.name):
                 raise SettingsError(
                     f"{item.name} needs estimator {' or '.join(item.used_by)}; {self.estimator} does not use it"
                 )
@@ -265,8 +265,13 @@ class Settings(Checked):
         """For what only the kind of a model file decides. A value that a preset may have filled in passes."""
         for name in names:
             filled = [values.get(name) for values in PRESETS.get(self.estimator, _ONNX_PRESETS).values()]
-            if getattr(self, name) not in (getattr(Settings, name), *filled):
+            if not self._is_default(name) and getattr(self, name) not in filled:
                 raise SettingsError(f"{user} does not use {name}")
+
+    def _is_default(self, name: str) -> bool:
+        """A stored dump holds the defaults of the release that wrote it."""
+        value = getattr(self, name)
+        return value == getattr(Settings, name) or (name, value) == ("heatmap_origin", "centre")
 
     @property
     def is_plugin(self) -> bool:

@@ -68,7 +68,7 @@ def test_a_heatmap_peak_is_placed_between_cells(tmp_path, origin, shift):
 
 def test_tinypose_needs_no_setting_but_its_path(tinypose, portraits):
     pipeline = PosePipeline(weights=str(tinypose))
-    assert "heatmaps, normalisation none" in pipeline.estimator.description
+    assert "heatmaps, normalisation none, origin corner" in pipeline.estimator.description
     assert score_reader("", reader(str(tinypose)), portraits, flip_test=True).figures["AP"] > 0.75
 
 
@@ -82,6 +82,16 @@ def test_a_model_of_another_kind_is_refused_with_its_shapes(tmp_path):
         reader(str(tmp_path / "page.onnx"))
     with pytest.raises(SettingsError, match="needs weights"):
         PosePipeline("onnx")
+
+
+def test_a_model_whose_values_lie_at_the_cells_centres_is_found_to_be_one(tmp_path):
+    network, _ = load_weights(own_weights("mppose", "mobilenet"), MPPoseArchitecture)
+
+    def heatmaps(image):
+        logits = network(image).maps
+        return (logits - logits.amax((2, 3), keepdim=True)).exp()
+
+    assert "origin centre" in reader(export(tmp_path / "m.onnx", heatmaps, (128, 192), ["maps"], network)).description
 
 
 def blue_heatmaps(image):

@@ -116,6 +116,7 @@ def test_a_setting_of_openposes_selects_it_where_no_estimator_is_named(name):
 def test_a_dump_of_all_settings_reads_back(estimator, preset):
     settings = Settings.create({"estimator": estimator, "preset": preset})
     assert Settings.create(asdict(settings)) == settings
+    assert Settings.create(asdict(settings) | {"heatmap_origin": "centre"}).estimator == estimator  # an older default
 
 
 def test_a_change_cannot_select_another_estimator(mppose):

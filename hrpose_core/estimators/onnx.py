@@ -13,6 +13,7 @@ from hrpose_core.errors import WeightsError
 from hrpose_core.estimators.mppose import mppose_poses
 from hrpose_core.estimators.peaks import refine
 from hrpose_core.onnx_models.detections import JOINTS, ONE_STAGE_TAKEN
+from hrpose_core.onnx_models.heatmap_origin import has_corner_origin
 from hrpose_core.onnx_models.model_file import ModelFile
 from hrpose_core.onnx_models.normalisations import BY_NAME, IMAGENET, NONE
 from hrpose_core.results import Poses
@@ -36,11 +37,17 @@ class OnnxReader:
         if not (model.fixed_size or model.instructions.size):
             raise WeightsError(f"{model.path} takes any size; a top-down model must take images of a fixed size")
         self.size, self.device, self._kind = model.size, settings.device, _KINDS[len(self._outputs)]
-        self._centred = "corner" not in (settings.heatmap_origin, model.instructions.heatmap_origin)
         is_own = self._kind == "MPPose"
         normalisation = Normalisation() if is_own else _normalisation(model, settings)
         self._engine = open_engine(model.graph(normalisation, float32=is_own), settings, self.size)
-        kind = f"{self._kind}, normalisation {normalisation.name}"
+        kind, self._centred = f"{self._kind}, normalisation {normalisation.name}", True
+        if self._kind == "heatmaps":
+            origin = settings.heatmap_origin if settings.heatmap_origin != "auto" else model.instructions.heatmap_origin
+            if origin is None:
+                stride = self.size[0] / model.output_shapes[self._outputs[0]][2]
+                is_corner = has_corner_origin(lambda crops: self(crops).joints, self.size, stride)
+                origin = "corner" if is_corner else "centre"
+            kind, self._centred = f"{kind}, origin {origin}", origin == "centre"
         self.description = f"{model.path.name} ({kind}) on {self._engine.description}"
 
     def __call__(self, crops: Sequence[Image]) -> Poses:

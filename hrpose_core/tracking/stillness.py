@@ -7,7 +7,7 @@ import numpy as np
 from hrpose_core.arrays import Array
 from hrpose_core.frame import HostFrame
 
-CHANGED_LEVELS, MOVED_SHARE = 24, 0.04
+CHANGED_LEVELS, MOVED_SHARE = 24, 0.06
 _AROUND = 0.025 * np.array(((1, 0), (0, 1), (-1, 0), (0, -1), (0, 0)))
 """Offsets from a joint, in heights of the person: about the edge of a limb."""
 PROBES = len(_AROUND)
