@@ -114,5 +114,5 @@ def test_whoever_is_too_small_for_the_second_level_is_whole_in_a_strip(frame):
     _, *strips = in_parts(levels)
     side = 0.9 * STRIP_OVERLAP * levels[0].crop.step[0]
     corners = np.random.default_rng(0).random((500, 2)) * np.subtract(frame, side)
-    assert len(strips) == 3
+    assert len(strips) == 2
     assert np.any([~cut_by_tile(np.c_[corners, corners + side], view.crop, frame) for (view,) in strips], 0).all()

@@ -293,7 +293,7 @@ def test_the_glance_is_spread_over_frames_and_covers_the_picture_once_a_period()
         stage.show(one, frame / 30)
         assert (stage.glances, len(stage.parts)) in ((0, 0), (0, 1))
         parts += stage.parts
-    assert parts == [0, 1, 2, 3] * 10
+    assert parts == [0, 1, 2, 3] * 9
 
 
 @pytest.mark.parametrize(("behind", "glances", "parts"), [(False, 1, 0), (True, 0, 1)])
@@ -301,7 +301,7 @@ def test_a_slow_camera_gets_whole_glances_and_a_node_that_is_behind_does_not(beh
     stage = InParts()
     stage.show(standing((100, 100, 200)), 0)
     stage.glances = 0
-    stage.pipeline(np.full((SIZE[1], SIZE[0], 3), 128, np.uint8), 1 / 6, behind=behind)
+    stage.pipeline(np.full((SIZE[1], SIZE[0], 3), 128, np.uint8), 1 / 5, behind=behind)
     assert (stage.glances, len(stage.parts)) == (glances, parts)
 
 

@@ -10,12 +10,12 @@ from hrpose_core.arrays import Array, Size
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import Normalisation, Outputs
 from hrpose_core.estimators.box_glance import BoxGlance
-from hrpose_core.estimators.scout import ScoutGlance
+from hrpose_core.estimators.scout import TALLEST, ScoutGlance
 from hrpose_core.onnx_models.detections import DETECTORS_TAKEN, Layout, detection_layout
 from hrpose_core.onnx_models.model_file import ModelFile
 from hrpose_core.results import Regions
 from hrpose_core.selection.tiles import overview, tiles
-from hrpose_core.selection.views import View, pyramid
+from hrpose_core.selection.views import View, in_parts, pyramid
 from hrpose_core.settings import Settings
 
 FAINTEST = 0.1
@@ -45,11 +45,13 @@ class DetectorGlance(BoxGlance):
     def views(self, frame: Size, settings: Settings) -> list[View]:
         scale = min(settings.glance_scale(frame), 1)
         if not self._fixed_size:
-            return pyramid(frame, scale, tallest=self._trained_size[1])
+            return pyramid(frame, scale, tallest=2 * self._trained_size[1])  # detectors are trained up to that zoom
         return [View(crop) for crop in (overview(frame, self._fixed_size), *tiles(frame, self._fixed_size, scale))]
 
     def parts(self, frame: Size, settings: Settings) -> list[list[View]]:
-        return [[view] for view in self.views(frame, settings)] if self._fixed_size else super().parts(frame, settings)
+        if self._fixed_size:
+            return [[view] for view in self.views(frame, settings)]
+        return in_parts(pyramid(frame, min(settings.glance_scale(frame), 1), TALLEST))  # strips need a second level
 
     def _boxes(self, outputs: Outputs, size: Size, settings: Settings) -> Regions:
         boxes, scores, _ = self._layout.decode(outputs, size, min(FAINTEST, settings.box_threshold))

@@ -14,7 +14,7 @@ GRAIN = 32
 LEVELS, LEVEL_RATIO = 4, 2.5
 HANDOVER = 200
 """The size in one level from which the next, smaller level answers for a person too."""
-STRIPS, STRIP_OVERLAP = 3, 64
+STRIPS, STRIP_OVERLAP = 2, 64
 
 
 class View(NamedTuple):
@@ -40,7 +40,7 @@ def in_parts(levels: list[View]) -> list[list[View]]:
     finest, axis = levels[0].crop, int(np.argmax(levels[0].crop.size))
     length = finest.size[axis]
     across = -(-(length + (STRIPS - 1) * STRIP_OVERLAP) // (STRIPS * GRAIN)) * GRAIN
-    if len(levels) == 1 or across > length / 2:
+    if len(levels) == 1 or across > 0.7 * length:
         return [levels]
     parts = [[View(levels[1].crop, STRIP_OVERLAP / LEVEL_RATIO), *levels[2:]]]
     for start in np.linspace(0, length - across, STRIPS).round():
