@@ -30,7 +30,8 @@ class Search:
     def due(self, parts: int, step: float, period: float, hurried: bool) -> list[Part]:
         """The parts take turns at an even pace, all of them once a `period`; when `hurried`, one a frame at most."""
         # A newcomer waits a frame less than a round takes, so a round may take a little longer than the period.
-        self._credit = min(self._credit + parts * step / (period + step / 2), parts)
+        share_of_round = step / (period + step / 2) if step < period else 1
+        self._credit = min(self._credit + parts * share_of_round, parts)
         count = min(int(self._credit + 1e-6), 1 if hurried else parts)
         if count >= max(parts - 1, 1):  # the whole glance is cheaper than nearly all of its parts
             return self.whole()
