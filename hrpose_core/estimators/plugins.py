@@ -23,10 +23,10 @@ def load_plugin(settings: Settings) -> object:
         ) from error
     if not inspect.isclass(kind) or not {"glance", "__call__"} & set(dir(kind)):
         raise SettingsError(f"{settings.estimator} is no estimator's class: {CONTRACT}")
-    parameters = inspect.signature(kind).parameters
-    arguments = {"settings": settings} if "settings" in parameters else {}
+    signature = inspect.signature(kind)
+    arguments = {"settings": settings} if "settings" in signature.parameters else {}
     try:
-        inspect.signature(kind).bind(**arguments)
+        signature.bind(**arguments)
     except TypeError as error:
         raise SettingsError(f"{settings.estimator} must take no argument but `settings`, and is {error}") from error
     return kind(**arguments)

@@ -31,7 +31,7 @@ def tiles(frame: Size, size: Size, scale: float) -> list[Crop]:
     overlap = np.minimum(SURE_IN_OVERVIEW * overview_step, extent / 2)
     counts = np.ceil((frame - overlap) / (extent - overlap)).clip(1).astype(int)
     # As many tiles may show the frame larger, for the same work.
-    step = max(((frame + (counts - 1) * overlap) / counts / size).max(), 1 / max(scale, 1))
+    step = max(((frame + (counts - 1) * overlap) / counts / size).max(), 1)
     extent = step * np.array(size)
     xs, ys = (np.linspace(0, max(spare, 0), count) for spare, count in zip(frame - extent, counts, strict=True))
     return [Crop(np.r_[x, y, extent + (x, y)], size) for y, x in itertools.product(ys, xs)]
