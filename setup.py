@@ -1,23 +1,9 @@
 from glob import glob
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
 PACKAGE = "hrpose_ros"
-SUBPACKAGES = (
-    "depth",
-    "engines",
-    "estimators",
-    "evaluation",
-    "labels",
-    "networks",
-    "onnx_models",
-    "selection",
-    "sources",
-    "tracking",
-    "training",
-    "weights",
-)
 HERE = Path(__file__).resolve().parent  # colcon's --symlink-install runs a link to this file
 
 
@@ -31,13 +17,7 @@ setup(
     description="Real-time human pose estimation in 1080p to 4K camera streams, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
-    packages=[
-        PACKAGE,
-        f"{PACKAGE}.bench",
-        f"{PACKAGE}.cli",
-        "hrpose_core",
-        *(f"hrpose_core.{name}" for name in SUBPACKAGES),
-    ],
+    packages=find_packages(str(HERE), include=["hrpose_*"]),
     package_data={"hrpose_core": ["py.typed", "configs/*/*.yaml"], "hrpose_core.weights": ["*.safetensors"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),

@@ -12,10 +12,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from hrpose_core import Poses, Regions, Result, geometry
+from hrpose_core import Poses, Regions, Result
 from hrpose_core.arrays import GREY, Array, Pixels
 from hrpose_core.engines.openvino_models import core
 from hrpose_core.estimators.peaks import refine
+from hrpose_core.imaging import geometry
 
 MOST_PEOPLE = 20
 

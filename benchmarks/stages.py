@@ -19,7 +19,7 @@ from std_msgs.msg import Header
 
 from hrpose_core import PosePipeline, Result
 from hrpose_core.engines.openvino_engine import CropEngine, GlanceEngine, RegionEngine
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.reading import Reading
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source

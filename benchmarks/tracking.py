@@ -17,8 +17,8 @@ from scipy.optimize import linear_sum_assignment
 
 from hrpose_core import PosePipeline, Result
 from hrpose_core.arrays import GREY, Array, Pixels
-from hrpose_core.heap import keep_freed_memory
 from hrpose_core.sources.videos import Video
+from hrpose_core.support.heap import keep_freed_memory
 
 from peer_models import Peer, yolo
 

@@ -20,7 +20,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 
-from hrpose_core.heap import keep_freed_memory
+from hrpose_core.support.heap import keep_freed_memory
 from hrpose_ros.dds import config_folder, profile_environment
 from hrpose_ros.messages import image_message
 

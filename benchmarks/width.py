@@ -16,10 +16,10 @@ from std_msgs.msg import Header
 
 from hrpose_core import PosePipeline
 from hrpose_core.arrays import Pixels, Size
-from hrpose_core.drawing import draw_heatmap, draw_overlay
-from hrpose_core.frame import HostFrame
-from hrpose_core.heap import keep_freed_memory
-from hrpose_core.sources.encodings import ENCODINGS, frame_from_message
+from hrpose_core.imaging.drawing import draw_heatmap, draw_overlay
+from hrpose_core.imaging.frame import HostFrame
+from hrpose_core.support.heap import keep_freed_memory
+from hrpose_core.wire.encodings import ENCODINGS, frame_from_message
 from hrpose_ros import messages
 from hrpose_ros.markers import markers_message, usual_lens
 

@@ -14,8 +14,8 @@ import rclpy
 from rclpy.time import Time
 from sensor_msgs.msg import Image, PointCloud2
 
-from hrpose_core.sources.encodings import frame_from_message
 from hrpose_core.sources.videos import writing_video
+from hrpose_core.wire.encodings import frame_from_message
 from hrpose_ros.dds import loopback_environment
 
 HERE = Path(__file__).resolve().parent

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
+from hrpose_core.configuration.schema import Checked, shown
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.networks.architectures import MPPoseArchitecture
-from hrpose_core.schema import Checked, shown
 from hrpose_core.settings import PRESETS, Settings
 from hrpose_core.training.recipe import Recipe, Running
 from hrpose_ros.launch_plan import ARGUMENTS

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hrpose_core.errors import DepthError, FrameError, HrposeError, InputError, SettingsError, WeightsError
 
 if TYPE_CHECKING:
+    from hrpose_core.anatomy.skeleton import COCO
     from hrpose_core.estimators.protocols import (
         Adjustable,
         CropReader,
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     )
     from hrpose_core.pipeline import PosePipeline
     from hrpose_core.results import Poses, Regions, Result
-    from hrpose_core.skeleton import COCO
 
 __version__ = "0.1.0"
 __all__ = [
@@ -44,7 +44,7 @@ __all__ = [
     "SettingsError",
     "WeightsError",
 ]
-_MODULES = ("skeleton", "results", "estimators.protocols", "pipeline")
+_MODULES = ("anatomy.skeleton", "results", "estimators.protocols", "pipeline")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from hrpose_core.depth.lifter import Lifter
 from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_estimator
 from hrpose_core.estimators.protocols import Adjustable, CropReader, Estimator, Selective
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.reading import Reading
 from hrpose_core.results import Result
 from hrpose_core.settings import Settings

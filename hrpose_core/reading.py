@@ -11,12 +11,12 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from hrpose_core.anatomy.similarity import distinct
 from hrpose_core.arrays import Array
 from hrpose_core.estimators.protocols import Estimator, Glance, PartGlancer, SecondLooker
-from hrpose_core.frame import Frame, HostFrame
+from hrpose_core.imaging.frame import Frame, HostFrame
 from hrpose_core.results import People, Poses, Regions
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import distinct
 
 
 class Findings(NamedTuple):
@@ -79,7 +79,7 @@ class Reading:
     def _frame(self) -> Frame:
         if self.estimator.device == "cpu":
             return self.host
-        from hrpose_core.device_frame import DeviceFrame
+        from hrpose_core.imaging.device_frame import DeviceFrame
 
         return DeviceFrame(self.host, self.estimator.device)
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import COCO, TORSO
 from hrpose_core.arrays import Array, Size
-from hrpose_core.skeleton import COCO, TORSO
+from hrpose_core.imaging import geometry
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ MEASURED, ESTIMATED = 1, 2
 
 
 @dataclass(frozen=True)
-class Space:
+class Poses3D:
     """People in metres, in the camera's optical frame: x right, y down, z forward. NaN where unknown."""
 
     xyz: Array
@@ -125,7 +125,7 @@ class Space:
     """[people, 7]: the hips' midpoint, then a quaternion (x, y, z, w) with x out of the chest and z to the head."""
 
     @classmethod
-    def unknown(cls, people: int) -> Space:
+    def unknown(cls, people: int) -> Poses3D:
         joints = (people, len(COCO.joints))
         xyz = np.full((*joints, 3), np.nan)
         return cls(xyz, xyz.copy(), np.zeros(joints, int), np.full((people, 7), np.nan))
@@ -172,7 +172,7 @@ class Result:
     """False for a frame that stands alone, whose ids are only ranks."""
     hidden: People = field(default_factory=People)
     """Those who went out of sight a moment ago, where they are predicted to be."""
-    space: Space | None = None
+    poses_3d: Poses3D | None = None
     """Set by a `Lifter`."""
-    hidden_space: Space | None = None
+    hidden_3d: Poses3D | None = None
     """The same for `hidden`, from where each was last seen and their velocity."""

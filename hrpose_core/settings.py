@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hrpose_core.configuration.schema import Checked, setting
 from hrpose_core.errors import SettingsError
-from hrpose_core.schema import Checked, setting
 from hrpose_core.weights.published import ARCHIVES
 
 if TYPE_CHECKING:

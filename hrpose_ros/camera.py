@@ -17,8 +17,8 @@ from hrpose_core.depth.lifter import Lifter
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.errors import FrameError, first_line
 from hrpose_core.pipeline import PosePipeline
-from hrpose_core.sources.encodings import frame_from_message
-from hrpose_core.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, IMAGE, camera_info_beside, seconds_of
+from hrpose_core.wire.encodings import frame_from_message
+from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, IMAGE, camera_info_beside, seconds_of
 from hrpose_ros.dds import LARGE_FRAMES_ADVICE
 from hrpose_ros.diagnostics import Health
 from hrpose_ros.messages import header_message

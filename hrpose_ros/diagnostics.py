@@ -12,7 +12,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from hrpose_core.topics import CAMERA_INFO
+from hrpose_core.wire.topics import CAMERA_INFO
 
 SILENCE_SECONDS = 3.0
 MEMORY_SECONDS = 3.0

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.errors import SettingsError
 from hrpose_core.settings import Settings
-from hrpose_core.topics import camera_info_beside
+from hrpose_core.wire.topics import camera_info_beside
 from hrpose_ros.dds import profile_environment, why_not_our_profile
 from hrpose_ros.settings import NodeSettings
 

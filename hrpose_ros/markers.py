@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from hrpose_core.arrays import Array, Size
 from hrpose_core.depth.lens import Lens
-from hrpose_core.drawing import track_colour, visible_limbs
+from hrpose_core.imaging.drawing import track_colour, visible_limbs
 from hrpose_core.results import Result
 
 USUAL_FOCAL_LENGTH = 0.75
@@ -38,8 +38,8 @@ def markers_message(result: Result, header: Header, lens: Lens, distance: float)
         return markers[-1]
 
     for person, track_id in enumerate(result.track_ids.tolist()):
-        if result.space and result.space.sources[person].any():
-            joints, shown, line = result.space.xyz[person], result.space.sources[person] > 0, LIMB_METRES
+        if result.poses_3d and result.poses_3d.sources[person].any():
+            joints, shown, line = result.poses_3d.xyz[person], result.poses_3d.sources[person] > 0, LIMB_METRES
         else:
             joints, shown, line = on_plane(result.poses.xy[person]), result.poses.seen[person], line_on_plane
         label = add("ids", track_id, Marker.TEXT_VIEW_FACING, track_colour(track_id))

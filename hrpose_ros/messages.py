@@ -12,8 +12,8 @@ from sensor_msgs.msg import Image, PointCloud2, PointField, RegionOfInterest
 from std_msgs.msg import Header
 
 from hrpose_core.arrays import Array, Pixels
-from hrpose_core.clouds import cloud_layout, keypoint_table, read_keypoints, read_tracks, region_table, track_table
 from hrpose_core.results import Result
+from hrpose_core.wire.clouds import cloud_layout, keypoint_table, read_keypoints, read_tracks, region_table, track_table
 
 __all__ = ["read_keypoints", "read_tracks"]
 
@@ -39,7 +39,7 @@ def regions_message(result: Result, header: Header) -> PointCloud2:
 
 
 def people_message(result: Result, header: Header) -> bytes:
-    bodies = result.space.bodies if result.space else np.zeros((0, 7))
+    bodies = result.poses_3d.bodies if result.poses_3d else np.zeros((0, 7))
     return _pose_array(bodies[np.isfinite(bodies).all(1)], header)
 
 

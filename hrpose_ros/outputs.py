@@ -11,9 +11,9 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from hrpose_core.depth.lifter import Lifter
-from hrpose_core.drawing import draw_heatmap, draw_overlay
 from hrpose_core.errors import DepthError
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.drawing import draw_heatmap, draw_overlay
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Result
 from hrpose_ros import messages
 from hrpose_ros.markers import markers_message, usual_lens

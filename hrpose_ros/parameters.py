@@ -13,9 +13,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from hrpose_core.configurations import node_parameters
+from hrpose_core.configuration.files import node_parameters
+from hrpose_core.configuration.schema import Checked, Setting, refuse_unknown
 from hrpose_core.errors import SettingsError
-from hrpose_core.schema import Checked, Setting, refuse_unknown
 from hrpose_ros.settings import ROS_OWN
 
 

@@ -17,7 +17,7 @@ from std_msgs.msg import Header
 from hrpose_core.errors import FrameError, InputError
 from hrpose_core.sources.bags import Bag
 from hrpose_core.sources.protocols import Source
-from hrpose_core.topics import COMPRESSED_TYPE, IMAGE, RAW_TYPE, compressed_twin, nanoseconds_of
+from hrpose_core.wire.topics import COMPRESSED_TYPE, IMAGE, RAW_TYPE, compressed_twin, nanoseconds_of
 from hrpose_ros.diagnostics import LOG_SECONDS
 from hrpose_ros.messages import image_message
 from hrpose_ros.subscription import MESSAGE_CLASSES

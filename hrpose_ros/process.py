@@ -14,7 +14,7 @@ from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from hrpose_core.errors import HrposeError
-from hrpose_core.heap import keep_freed_memory
+from hrpose_core.support.heap import keep_freed_memory
 from hrpose_ros.dds import free_dead_segments
 
 NOTICE_SECONDS = 0.2

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from hrpose_core.configuration.schema import Checked, setting
 from hrpose_core.errors import SettingsError
-from hrpose_core.schema import Checked, setting
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 """Parameters that rclpy reads for itself."""

@@ -11,8 +11,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CompressedImage, Image
 
-from hrpose_core.sources.cdr import deserialise
-from hrpose_core.topics import COMPRESSED_TYPE, IMAGE, RAW_TYPE, compressed_twin
+from hrpose_core.wire.cdr import deserialise
+from hrpose_core.wire.topics import COMPRESSED_TYPE, IMAGE, RAW_TYPE, compressed_twin
 from hrpose_ros.dds import LARGE_FRAMES_ADVICE
 from hrpose_ros.parameters import qos_overrides
 from hrpose_ros.settings import NodeSettings

@@ -9,8 +9,8 @@ from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from hrpose_core import Poses
-from hrpose_core.similarity import joint_similarity
-from hrpose_core.skeleton import LIMBS
+from hrpose_core.anatomy.similarity import joint_similarity
+from hrpose_core.anatomy.skeleton import LIMBS
 from hrpose_core.sources.videos import writing_video
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -5,7 +5,7 @@ import numpy as np
 import yaml
 from rosbags.highlevel import AnyReader
 
-from hrpose_core.clouds import read_keypoints
+from hrpose_core.wire.clouds import read_keypoints
 from hrpose_ros.cli import main
 
 from support import bag_calibration, bag_image, write_bag

@@ -9,14 +9,14 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from hrpose_core import Poses, Regions, Result
-from hrpose_core.clouds import track_table
+from hrpose_core.anatomy.skeleton import LIMBS
 from hrpose_core.depth.bodies import body_pose, headings
 from hrpose_core.depth.lens import Lens
 from hrpose_core.depth.lifter import Lifter
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.results import ESTIMATED, MEASURED, People
-from hrpose_core.skeleton import LIMBS
 from hrpose_core.tracking.tracks import State
+from hrpose_core.wire.clouds import track_table
 
 from support import STANDING, bag_calibration, bag_image, bag_message
 
@@ -76,7 +76,7 @@ def header(index=0):
 
 
 def error_of(result, joints):
-    return np.linalg.norm(result.space.xyz[0] - joints, axis=1).max()
+    return np.linalg.norm(result.poses_3d.xyz[0] - joints, axis=1).max()
 
 
 @pytest.mark.parametrize("model", [None, *LENSES])
@@ -86,7 +86,7 @@ def test_joints_are_within_3_cm_with_holes_and_a_wrist_before_a_wall(model, shri
     lifter = lifter_with(render(joints, shrink, model, wall), info)
     result = lifter(result_of(joints, model=model, error=pixels_off), header())
     assert error_of(result, joints) < 0.03
-    assert (result.space.sources == MEASURED).all()
+    assert (result.poses_3d.sources == MEASURED).all()
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_binned_window_of_the_sensor_is_the_same_camera():
 def test_depth_with_a_calibration_of_its_own_may_have_another_shape():
     joints = figure(x=0.3)
     lifter = lifter_with(render(joints)[:, 80:560].copy())
-    assert np.isnan(lifter(result_of(joints), header()).space.xyz).all()
+    assert np.isnan(lifter(result_of(joints), header()).poses_3d.xyz).all()
     assert "unlike the image's shape" in lifter.problem
     lifter.offer("depth_info", bag_calibration((480, 360), FOCAL / 2))
     assert error_of(lifter(result_of(joints), header()), joints) < 0.03
@@ -147,7 +147,7 @@ def test_millimetres_metres_and_compressed_depth_agree():
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 0])
 def test_depth_without_a_valid_value_gives_no_3d(value):
-    space = lifter_with(np.full((360, 640), value, np.float32))(result_of(figure()), header()).space
+    space = lifter_with(np.full((360, 640), value, np.float32))(result_of(figure()), header()).poses_3d
     assert np.isnan(space.xyz).all()
     assert np.isnan(space.bodies).all()
     assert not space.sources.any()
@@ -168,21 +168,21 @@ def test_depth_that_does_not_fit_is_not_used_and_the_cause_is_named(changes, ima
     result = lifter(result_of(figure()), image_header)
     assert cause in lifter.problem
     assert len(result.poses) == 1
-    assert result.space is None or not result.space.sources.any()
+    assert result.poses_3d is None or not result.poses_3d.sources.any()
 
 
 def test_distance_from_size_is_off_by_default_and_marked():
-    assert lifter_with()(result_of(figure()), header()).space is None
-    space = lifter_with(estimate_distance=True)(result_of(figure(0, 4)), header()).space
+    assert lifter_with()(result_of(figure()), header()).poses_3d is None
+    space = lifter_with(estimate_distance=True)(result_of(figure(0, 4)), header()).poses_3d
     assert (space.sources == ESTIMATED).all()
     assert space.bodies[0, 2] == pytest.approx(4, rel=0.2)
-    assert len(lifter_with(render(figure()), estimate_distance=True)(result_of(), header()).space.bodies) == 0
+    assert len(lifter_with(render(figure()), estimate_distance=True)(result_of(), header()).poses_3d.bodies) == 0
 
 
 @pytest.mark.parametrize("turn", [0, 0.7, np.pi])
 def test_a_body_stands_at_its_hips_with_x_out_of_the_chest(turn):
     joints = figure(0, turn=turn)
-    (body,) = lifter_with(render(joints, 1))(result_of(joints), header()).space.bodies
+    (body,) = lifter_with(render(joints, 1))(result_of(joints), header()).poses_3d.bodies
     chest, _, head = Rotation.from_quat(body[3:]).as_matrix().T
     assert body[:3] == pytest.approx((0, 0, 2.5), abs=0.03)
     assert chest == pytest.approx(Rotation.from_euler("y", turn).apply((0, 0, -1)), abs=0.1)
@@ -195,7 +195,7 @@ def test_velocity_is_in_metres_a_second_and_whoever_waits_keeps_their_place():
         joints = figure(0.2 * index, 3 - 0.1 * index)
         lifter.offer("depth", bag_image(render(joints, seed=index), index, "32FC1"))
         result = replace(result_of(figure(0.6, 2.7)), ages=np.array([0.2])) if index == 4 else result_of(joints)
-        space = lifter(result, header(index)).space
+        space = lifter(result, header(index)).poses_3d
     assert np.median(space.velocities[0], 0) == pytest.approx((1, 0, -0.5), abs=0.05)
     assert space.bodies[0, :3] == pytest.approx((0.6, 0, 2.7), abs=0.03)
 
@@ -209,7 +209,7 @@ def walked_up_to(lifter, frames, **changes):
 
 
 def test_people_who_are_not_tracked_have_no_velocity():
-    space = walked_up_to(lifter_with(), 2, tracked=False).space
+    space = walked_up_to(lifter_with(), 2, tracked=False).poses_3d
     assert np.isfinite(space.xyz).all()
     assert np.isnan(space.velocities).all()
 

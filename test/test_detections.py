@@ -7,13 +7,14 @@ import pytest
 import torch
 from torch import nn
 
-from hrpose_core import PosePipeline, Regions, SettingsError, WeightsError, geometry
-from hrpose_core.device_frame import DeviceFrame
+from hrpose_core import PosePipeline, Regions, SettingsError, WeightsError
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.onnxruntime_engine import OnnxRuntimeEngine
 from hrpose_core.engines.onnxruntime_session import CUDA, Session
 from hrpose_core.estimators.detector import open_detector
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.device_frame import DeviceFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.onnx_models.detections import detection_layout
 from hrpose_core.onnx_models.model_file import ModelFile
 from hrpose_core.onnx_models.normalisations import IMAGENET

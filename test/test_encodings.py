@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hrpose_core import FrameError
-from hrpose_core.sources.encodings import ENCODINGS, frame_from_message
+from hrpose_core.wire.encodings import ENCODINGS, frame_from_message
 
 WIDTH, HEIGHT = 16, 8
 NOISE = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)

@@ -8,7 +8,7 @@ from pycocotools.coco import COCO as CocoFile
 from pycocotools.cocoeval import COCOeval
 
 from hrpose_core import InputError, Poses, Regions
-from hrpose_core.coco_results import to_records
+from hrpose_core.anatomy.skeleton import MPII
 from hrpose_core.evaluation.average_precision import average_precision
 from hrpose_core.evaluation.canvas import Canvas
 from hrpose_core.evaluation.pckh import pckh, read_head_sizes
@@ -16,8 +16,8 @@ from hrpose_core.evaluation.recall import people_found, recall_by_height
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.networks.mppose import MPPose
-from hrpose_core.skeleton import MPII
-from hrpose_core.tables import markdown_table
+from hrpose_core.sinks.coco_results import to_records
+from hrpose_core.support.tables import markdown_table
 from hrpose_core.weights.storage import save_weights
 from hrpose_ros.cli import main
 

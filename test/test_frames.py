@@ -4,9 +4,9 @@ import pytest
 
 from hrpose_core import FrameError
 from hrpose_core.arrays import GREY
-from hrpose_core.device_frame import DeviceFrame
-from hrpose_core.frame import HostFrame
-from hrpose_core.geometry import Crop, box_at
+from hrpose_core.imaging.device_frame import DeviceFrame
+from hrpose_core.imaging.frame import HostFrame
+from hrpose_core.imaging.geometry import Crop, box_at
 
 KINDS = {"host": HostFrame, "device": lambda pixels: DeviceFrame(HostFrame(pixels), "cpu")}
 

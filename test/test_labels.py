@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from hrpose_core import COCO, InputError
+from hrpose_core.anatomy.skeleton import MPII
 from hrpose_core.labels import read_labels
-from hrpose_core.skeleton import MPII
 from hrpose_ros.cli import main
 
 from support import standing, write_coco, write_video

@@ -6,10 +6,10 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from hrpose_core import PosePipeline, WeightsError
-from hrpose_core.configurations import RECIPES, names_in, read_configuration
+from hrpose_core.configuration.files import RECIPES, names_in, read_configuration
 from hrpose_core.estimators import build_reader
 from hrpose_core.estimators.top_down import read_boxes
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.networks import graphs
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.cost import count_multiply_adds, count_parameters

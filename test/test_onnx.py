@@ -8,7 +8,7 @@ from hrpose_core import PosePipeline, SettingsError, WeightsError
 from hrpose_core.estimators import build_reader
 from hrpose_core.estimators.top_down import read_boxes
 from hrpose_core.evaluation.runs import score_reader
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.settings import Settings
 from hrpose_core.weights.locations import own_weights

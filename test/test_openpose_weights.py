@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from hrpose_core import PosePipeline, WeightsError
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import GraphFile, TorchGraph
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.networks.openpose_weights import load_openpose
 from hrpose_core.settings import Settings
 from hrpose_core.weights.download import download

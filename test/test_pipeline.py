@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from hrpose_core import Glance, PosePipeline, Poses, Regions, SettingsError, geometry
-from hrpose_core.device_frame import DeviceFrame
+from hrpose_core import Glance, PosePipeline, Poses, Regions, SettingsError
 from hrpose_core.estimators.mppose import MPPoseReader
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.device_frame import DeviceFrame
+from hrpose_core.imaging.frame import HostFrame
 
 from support import ROOT, WALKER, best_oks, inside, on_canvas, standing
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from hrpose_core.sources.encodings import ENCODINGS, frame_from_message
+from hrpose_core.wire.encodings import ENCODINGS, frame_from_message
 
 from support import bag_image
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from hrpose_core import Poses, geometry
+from hrpose_core import Poses
+from hrpose_core.imaging import geometry
 from hrpose_core.selection.clusters import cluster_regions
 from hrpose_core.selection.packing import pack
 from hrpose_core.selection.people import candidates, one_box_a_person

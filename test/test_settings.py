@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from hrpose_core import SettingsError
-from hrpose_core.configurations import PIPELINES, names_in, node_parameters, read_configuration
+from hrpose_core.configuration.files import PIPELINES, names_in, node_parameters, read_configuration
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.settings import PRESETS, Settings
 from hrpose_core.training.recipe import Recipe, Running

@@ -1,6 +1,6 @@
 import numpy as np
 
-from hrpose_core.similarity import distinct, statures
+from hrpose_core.anatomy.similarity import distinct, statures
 
 from support import standing
 

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from hrpose_core import Glance, PosePipeline, Poses, Regions, geometry
-from hrpose_core.frame import HostFrame
-from hrpose_core.similarity import body_boxes, statures
+from hrpose_core import Glance, PosePipeline, Poses, Regions
+from hrpose_core.anatomy.similarity import body_boxes, statures
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.sources.videos import Video
 
 from support import CLIP, standing

@@ -13,17 +13,18 @@ import torch
 import yaml
 from safetensors.torch import save_file
 
-from hrpose_core import PosePipeline, WeightsError, geometry
+from hrpose_core import PosePipeline, WeightsError
+from hrpose_core.anatomy.similarity import joint_similarity
 from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.estimators.scout import ScoutGlance
 from hrpose_core.estimators.top_down import read_boxes
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.layers import depthwise
 from hrpose_core.networks.mobilenet import Trunk
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import joint_similarity
 from hrpose_core.training import ranks
 from hrpose_core.training.bfloat16 import speed_up_depthwise
 from hrpose_core.training.pose_samples import PoseSamples

@@ -8,18 +8,18 @@ from typing import Any, cast
 
 import numpy as np
 
+from hrpose_core.anatomy.similarity import statures
+from hrpose_core.anatomy.skeleton import TORSO
 from hrpose_core.arrays import Array, Size
 from hrpose_core.depth.bodies import body_pose
 from hrpose_core.depth.lens import Lens, same_shape
 from hrpose_core.depth.sampling import joint_depths, quantile
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.errors import DepthError, FrameError
-from hrpose_core.results import ESTIMATED, MEASURED, Poses, Result, Space
-from hrpose_core.similarity import statures
-from hrpose_core.skeleton import TORSO
-from hrpose_core.sources.encodings import depth_from_message
-from hrpose_core.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, seconds_of
+from hrpose_core.results import ESTIMATED, MEASURED, Poses, Poses3D, Result
 from hrpose_core.tracking.one_euro import share
+from hrpose_core.wire.encodings import depth_from_message
+from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, seconds_of
 
 DEPTH_IMAGES_KEPT = 8
 VELOCITY_CUTOFF = 2.0
@@ -37,7 +37,7 @@ class Lifter:
             role: deque(maxlen=DEPTH_IMAGES_KEPT if role == DEPTH else 1) for role in (CAMERA_INFO, DEPTH, DEPTH_INFO)
         }
         self._last: tuple[float, Result] | None = None
-        self._last_seen: dict[int, tuple[Space, int]] = {}
+        self._last_seen: dict[int, tuple[Poses3D, int]] = {}
         """By track id, the space and the row in which each person was last seen."""
         self.problem = ""
         """Why the last result got no measured depth, though depth or an estimate was asked for."""
@@ -64,13 +64,13 @@ class Lifter:
         space, now = self._space(result, header, lens), seconds_of(header)
         if last and now > last[0] and result.tracked and last[1].tracked:
             _carry_on(space, result, now - last[0], last[1])
-        self._last = now, replace(result, space=space, hidden_space=self._predict(result, space))
+        self._last = now, replace(result, poses_3d=space, hidden_3d=self._predict(result, space))
         return self._last[1]
 
-    def _predict(self, result: Result, space: Space) -> Space:
+    def _predict(self, result: Result, space: Poses3D) -> Poses3D:
         """Where the hidden are, if they have kept their velocity."""
         ids, known = result.hidden.track_ids.tolist(), self._last_seen
-        predicted = Space.unknown(len(ids))
+        predicted = Poses3D.unknown(len(ids))
         for row, track_id in enumerate(ids):
             if track_id in known:
                 then, their_row = known[track_id]
@@ -82,7 +82,7 @@ class Lifter:
         self._last_seen |= {track_id: (space, row) for row, track_id in enumerate(result.track_ids.tolist())}
         return predicted
 
-    def _space(self, result: Result, header: Any, lens: Lens) -> Space:
+    def _space(self, result: Result, header: Any, lens: Lens) -> Poses3D:
         poses, rays = result.poses, lens.rays(result.poses.xy)
         depths = np.full(poses.seen.shape, np.nan)
         try:
@@ -102,7 +102,7 @@ class Lifter:
         torsos = directions[:, TORSO] * torso_depths
         bodies = [body_pose(torso) if np.isfinite(torso).all() else np.full(7, np.nan) for torso in torsos]
         xyz = directions * depths[..., None]
-        return Space(xyz, np.full_like(xyz, np.nan), sources, np.reshape(bodies, (-1, 7)))
+        return Poses3D(xyz, np.full_like(xyz, np.nan), sources, np.reshape(bodies, (-1, 7)))
 
     def _measure(self, result: Result, header: Any, rays: Array) -> Array:
         now = seconds_of(header)
@@ -136,9 +136,9 @@ def _statures_at(poses: Poses, xy: Array) -> Array:
     return statures(Poses(np.dstack((xy, poses.joints[..., 2])), poses.scores))
 
 
-def _carry_on(space: Space, result: Result, seconds: float, previous: Result) -> None:
+def _carry_on(space: Poses3D, result: Result, seconds: float, previous: Result) -> None:
     """Velocities for those who were there before. Whoever was not read keeps what was measured when they were."""
-    last = cast(Space, previous.space)
+    last = cast(Poses3D, previous.poses_3d)
     rows_by_id = {track_id: row for row, track_id in enumerate(previous.track_ids.tolist())}
     rows = np.array([rows_by_id.get(track_id, -1) for track_id in result.track_ids.tolist()], int)
     read, waiting = (rows >= 0) & (result.ages == 0), (rows >= 0) & (result.ages > 0)

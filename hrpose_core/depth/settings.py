@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from hrpose_core.schema import Checked, setting
+from hrpose_core.configuration.schema import Checked, setting
 
 
 @dataclass(frozen=True)

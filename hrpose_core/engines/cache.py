@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from hrpose_core.files import drafting
+from hrpose_core.support.files import drafting
 from hrpose_core.weights.locations import cache_folder
 
 T = TypeVar("T")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.errors import SettingsError, WeightsError
 from hrpose_core.estimators.box_glance import BoxGlance
 from hrpose_core.estimators.mppose import MPPoseReader
@@ -13,7 +14,6 @@ from hrpose_core.estimators.protocols import CropReader, Estimator
 from hrpose_core.estimators.scout import ScoutGlance
 from hrpose_core.estimators.top_down import TopDown
 from hrpose_core.settings import Settings
-from hrpose_core.skeleton import COCO
 
 if TYPE_CHECKING:
     from hrpose_core.onnx_models.model_file import ModelFile

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Image, Size, grey_like
 from hrpose_core.engines.protocols import Engine, Outputs
 from hrpose_core.estimators.protocols import Glance
-from hrpose_core.frame import Frame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import Frame
 from hrpose_core.results import Regions
 from hrpose_core.selection.people import one_box_a_person
 from hrpose_core.selection.tiles import cut_by_tile

@@ -5,12 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import Normalisation, Outputs
 from hrpose_core.estimators.box_glance import BoxGlance
 from hrpose_core.estimators.scout import TALLEST, ScoutGlance
+from hrpose_core.imaging import geometry
 from hrpose_core.onnx_models.detections import DETECTORS_TAKEN, Layout, detection_layout
 from hrpose_core.onnx_models.model_file import ModelFile
 from hrpose_core.results import Regions

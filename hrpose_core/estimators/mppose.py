@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hrpose_core.anatomy.skeleton import SKELETONS
 from hrpose_core.arrays import Array, Image, Size
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import Outputs
 from hrpose_core.estimators.own_graphs import own_graph
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging.geometry import Crop
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.results import Poses
 from hrpose_core.settings import Settings
-from hrpose_core.skeleton import SKELETONS
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Image, Size, grey_like
 from hrpose_core.engines import open_engine
 from hrpose_core.estimators.box_glance import BoxGlance
 from hrpose_core.estimators.protocols import Glance
-from hrpose_core.frame import Frame
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import Frame
+from hrpose_core.imaging.geometry import Crop
 from hrpose_core.onnx_models.detections import Detections, Layout
 from hrpose_core.onnx_models.model_file import ModelFile
 from hrpose_core.onnx_models.normalisations import BY_NAME

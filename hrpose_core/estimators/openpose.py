@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Image, Size, on_host
 from hrpose_core.engines import cpu_has_int8, open_engine, uses_torch
 from hrpose_core.engines.protocols import Engine, GraphFile, TorchGraph
 from hrpose_core.errors import WeightsError, first_line
 from hrpose_core.estimators import part_affinity
 from hrpose_core.estimators.protocols import Glance
-from hrpose_core.frame import Frame
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import Frame
+from hrpose_core.imaging.geometry import Crop
 from hrpose_core.results import Poses, Regions
 from hrpose_core.selection.clusters import cluster_regions, regions_around
 from hrpose_core.selection.single import activity, at_height, single_region

@@ -5,10 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array
 from hrpose_core.estimators.peaks import refine
 from hrpose_core.results import Poses
-from hrpose_core.skeleton import COCO
 
 JOINTS = (
     *("nose", "neck", "right_shoulder", "right_elbow", "right_wrist", "left_shoulder", "left_elbow", "left_wrist"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from hrpose_core.arrays import Array, Image, Size
-from hrpose_core.frame import Frame
+from hrpose_core.imaging.frame import Frame
 from hrpose_core.results import Poses, Regions
 from hrpose_core.settings import Settings
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import GraphFile, Outputs, TorchGraph
 from hrpose_core.estimators.box_glance import BoxGlance
 from hrpose_core.estimators.own_graphs import own_graph
+from hrpose_core.imaging import geometry
 from hrpose_core.networks.architectures import ScoutArchitecture
 from hrpose_core.results import Regions
 from hrpose_core.selection.people import candidates

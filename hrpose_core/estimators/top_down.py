@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes, joint_similarity, tilts
+from hrpose_core.anatomy.skeleton import COCO, Skeleton
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.box_glance import BoxGlance
 from hrpose_core.estimators.protocols import CropReader, Glance, MultiSizeReader
-from hrpose_core.frame import Frame
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import Frame
+from hrpose_core.imaging.geometry import Crop
 from hrpose_core.results import Poses, Regions
 from hrpose_core.selection.people import upright_regions
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import body_boxes, joint_similarity, tilts
-from hrpose_core.skeleton import COCO, Skeleton
 
 READERS_SAY = 0.7
 """A person's score is reader ** READERS_SAY * box ** (1 - READERS_SAY)."""

@@ -9,9 +9,9 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from hrpose_core import geometry
-from hrpose_core.coco_results import Record
+from hrpose_core.imaging import geometry
 from hrpose_core.labels import Labels
+from hrpose_core.sinks.coco_results import Record
 
 _FIGURES = {
     "keypoints": {"AP": 0, "AP50": 1, "AP75": 2, "AP medium": 3, "AP large": 4, "AR": 5},

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import scipy.io
 
+from hrpose_core.anatomy.skeleton import MPII, Skeleton
 from hrpose_core.arrays import Array
 from hrpose_core.errors import InputError, first_line
 from hrpose_core.labels import Labels
 from hrpose_core.results import Poses
-from hrpose_core.skeleton import MPII, Skeleton
 
 HEAD_PER_DIAGONAL = 0.6
 _UNSCORED = ("pelvis", "thorax")

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import joint_similarity
 from hrpose_core.arrays import Array
+from hrpose_core.imaging import geometry
 from hrpose_core.labels import Photo
 from hrpose_core.results import Poses, Regions
-from hrpose_core.similarity import joint_similarity
 
 HEIGHTS = (0, 50, 100, 200, 400, np.inf)
 LEAST_OVERLAP = LEAST_OKS = 0.5

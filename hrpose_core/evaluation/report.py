@@ -9,8 +9,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from hrpose_core.evaluation.runs import Score
-from hrpose_core.files import drafting, write_atomically
-from hrpose_core.tables import markdown_table, plain_label
+from hrpose_core.support.files import drafting, write_atomically
+from hrpose_core.support.tables import markdown_table, plain_label
 
 
 def write_report(scores: list[Score], folder: Path) -> None:

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array
-from hrpose_core.coco_results import Record, to_records
 from hrpose_core.errors import InputError
 from hrpose_core.estimators.protocols import CropReader
 from hrpose_core.estimators.top_down import read_boxes
@@ -20,11 +20,11 @@ from hrpose_core.evaluation.average_precision import average_precision
 from hrpose_core.evaluation.canvas import Canvas
 from hrpose_core.evaluation.pckh import pckh
 from hrpose_core.evaluation.recall import people_found, recall_by_height
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.labels import Labels, Photo
 from hrpose_core.pipeline import PosePipeline
 from hrpose_core.results import Poses
-from hrpose_core.skeleton import COCO
+from hrpose_core.sinks.coco_results import Record, to_records
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array, Size
+from hrpose_core.imaging import geometry
 from hrpose_core.labels.photos import FILLED_SHARE, UNKNOWN, Labels, Photo, blaming, boxes_around, image_file, numbers
-from hrpose_core.skeleton import COCO
 
 DOUBTFUL = "doubtful"
 """Our own key of an annotation: the joints that a model only guessed. CVAT drops it, so reviewed joints count."""

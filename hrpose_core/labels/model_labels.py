@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes
+from hrpose_core.anatomy.skeleton import COCO, LIMBS
+from hrpose_core.imaging import geometry
 from hrpose_core.labels.coco import DOUBTFUL
 from hrpose_core.labels.photos import FILLED_SHARE
 from hrpose_core.results import Result
-from hrpose_core.similarity import body_boxes
-from hrpose_core.skeleton import COCO, LIMBS
 
 SURE_JOINT = 0.35
 CATEGORY = {"id": 1, "name": "person", "keypoints": list(COCO.joints), "skeleton": (LIMBS + 1).tolist()}

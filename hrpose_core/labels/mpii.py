@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import MPII
+from hrpose_core.imaging import geometry
 from hrpose_core.labels.photos import Labels, Photo, blaming, image_file, numbers
-from hrpose_core.skeleton import MPII
 
 SCALE = 200
 """MPII gives a person's height in units of this many pixels."""

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import Skeleton
 from hrpose_core.arrays import Array, Pixels, Size
 from hrpose_core.errors import InputError, first_line
-from hrpose_core.skeleton import Skeleton
+from hrpose_core.imaging import geometry
 from hrpose_core.sources.images import read_image
 
 UNKNOWN = -1

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hrpose_core.arrays import Array
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 
 THUMBNAIL = (64, 36)
 NEAR_DUPLICATE = 1.5

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import SKELETONS
 from hrpose_core.arrays import Size
+from hrpose_core.configuration.schema import Checked, setting
 from hrpose_core.errors import SettingsError
-from hrpose_core.schema import Checked, setting
-from hrpose_core.skeleton import SKELETONS
+from hrpose_core.imaging import geometry
 
 SIZE_GRAIN = 32
 """Both networks halve their input five times."""

@@ -6,11 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hrpose_core.anatomy.skeleton import SKELETONS
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.networks.layers import Residual, conv, depthwise, enlarge, separable
 from hrpose_core.networks.mobilenet import Trunk, bottleneck
 from hrpose_core.networks.mppose import PoseLogits, channel_attention
-from hrpose_core.skeleton import SKELETONS
 
 CELLS_PER_FEATURE = 4  # each feature at stride 8 answers for 2 x 2 cells of a heatmap
 

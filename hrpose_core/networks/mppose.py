@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hrpose_core.anatomy.skeleton import SKELETONS
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.networks.layers import conv, depthwise, enlarge, separable
-from hrpose_core.skeleton import SKELETONS
 
 MAP_STRIDE = 4
 BINS_PER_PIXEL = 2

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array, Size
 from hrpose_core.engines.protocols import Normalisation, Outputs
+from hrpose_core.imaging import geometry
 from hrpose_core.onnx_models.model_file import ModelFile
 from hrpose_core.onnx_models.normalisations import IMAGENET, NONE, UNIT
-from hrpose_core.skeleton import COCO
 
 JOINTS = len(COCO.joints)
 STRIDES = (8, 16, 32)

@@ -11,8 +11,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array, Pixels, Size
-from hrpose_core.skeleton import COCO
 
 SURE_JOINT, LEAST_JOINTS = 0.3, 30
 _FIGURES = 8

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes, statures
 from hrpose_core.arrays import Array, Size
+from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses, Regions
-from hrpose_core.similarity import body_boxes, statures
 
 GRAIN = 32
 """Regions are read at multiples of this, so that an engine meets few shapes."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes, tilts
 from hrpose_core.arrays import Array, Size
+from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses, Regions
-from hrpose_core.similarity import body_boxes, tilts
 
 SAME_BOX = 0.5
 LEAST_TILT = np.radians(25)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
+from hrpose_core.imaging import geometry
 from hrpose_core.results import Regions
 
 FILTER = (5, 5)

@@ -6,9 +6,9 @@ import itertools
 
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.geometry import Crop
 
 LEAST_SCALE_SHARE = 0.8
 """Tiles may show the frame this much smaller than was asked, to spare a row or a column of them."""

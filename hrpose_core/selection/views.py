@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Size
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.geometry import Crop
 
 GRAIN = 32
 LEVELS, LEVEL_RATIO = 4, 2.5

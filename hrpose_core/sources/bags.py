@@ -12,11 +12,11 @@ from typing import Any
 from rosbags.highlevel import AnyReader
 
 from hrpose_core.errors import InputError, first_line
-from hrpose_core.sources.cdr import TYPES, deserialise
-from hrpose_core.sources.encodings import frame_from_message, is_depth
 from hrpose_core.sources.protocols import Shot
 from hrpose_core.sources.videos import USUAL_RATE
-from hrpose_core.topics import (
+from hrpose_core.wire.cdr import TYPES, deserialise
+from hrpose_core.wire.encodings import frame_from_message, is_depth
+from hrpose_core.wire.topics import (
     CAMERA_INFO,
     COMPRESSED_TYPE,
     DEPTH,

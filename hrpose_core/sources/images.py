@@ -14,9 +14,9 @@ import PIL.ImageOps
 
 from hrpose_core.arrays import Pixels
 from hrpose_core.errors import FrameError, InputError
-from hrpose_core.files import write_atomically
-from hrpose_core.frame import HostFrame, check_size
+from hrpose_core.imaging.frame import HostFrame, check_size
 from hrpose_core.sources.protocols import Shot
+from hrpose_core.support.files import write_atomically
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 

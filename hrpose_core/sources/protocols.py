@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import cv2
 
 from hrpose_core.arrays import Pixels, Size
 from hrpose_core.errors import FrameError, InputError
-from hrpose_core.files import drafting
-from hrpose_core.frame import HostFrame, check_size
+from hrpose_core.imaging.frame import HostFrame, check_size
 from hrpose_core.sources.protocols import Shot
+from hrpose_core.support.files import drafting
 
 USUAL_RATE = 30.0
 LONGEST_DAMAGE = 300

@@ -5,10 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Poses
-from hrpose_core.skeleton import COCO
 
 SAMPLES_A_LINE = 20
 SCATTER = 0.02

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Pixels, Size
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame
 
 THUMBNAIL_SIDE = 240
 CHANGED_LEVELS, STILL_LEVELS = 40, 12

@@ -6,11 +6,11 @@ import itertools
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes, first_of_each_person, may_be_parts
 from hrpose_core.arrays import Array
+from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import body_boxes, first_of_each_person, may_be_parts
 from hrpose_core.tracking import association
 from hrpose_core.tracking.clock import Clock
 from hrpose_core.tracking.tracks import State, expected, in_view

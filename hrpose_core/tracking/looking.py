@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes
 from hrpose_core.arrays import Array
 from hrpose_core.estimators.protocols import Follower
+from hrpose_core.imaging import geometry
 from hrpose_core.reading import Reading
 from hrpose_core.results import Poses, Regions
-from hrpose_core.similarity import body_boxes
 from hrpose_core.tracking.planning import Budget
 from hrpose_core.tracking.search import Part, Search, heat_on
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from hrpose_core.arrays import Array
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.tracking import stillness
 from hrpose_core.tracking.tracks import State, in_view, is_moving
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Glance
+from hrpose_core.imaging import geometry
 from hrpose_core.results import Regions
 from hrpose_core.selection.people import SAME_BOX, surest_boxes
 

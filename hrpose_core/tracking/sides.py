@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array
-from hrpose_core.skeleton import COCO
 
 _NAMES = (("elbow", "wrist"), ("knee", "ankle"))
 _LEFT, _RIGHT = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hrpose_core.arrays import Array
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 
 CHANGED_LEVELS, MOVED_SHARE = 24, 0.06
 _AROUND = 0.025 * np.array(((1, 0), (0, 1), (-1, 0), (0, -1), (0, 0)))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import distinct
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Follower, PartGlancer
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.reading import Findings, Reading
 from hrpose_core.results import People, Poses, Regions
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import distinct
 from hrpose_core.tracking import association, lifecycle, planning, stillness, tracks
 from hrpose_core.tracking.camera_motion import CameraMotion
 from hrpose_core.tracking.clock import Clock

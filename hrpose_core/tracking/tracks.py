@@ -6,13 +6,13 @@ from enum import IntEnum
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import statures
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Poses
 from hrpose_core.settings import Settings
-from hrpose_core.similarity import statures
-from hrpose_core.skeleton import COCO
 from hrpose_core.tracking import appearance, sides, stillness
 from hrpose_core.tracking.one_euro import one_euro, share
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from hrpose_core.files import drafting, write_atomically
+from hrpose_core.support.files import drafting, write_atomically
 
 Curves = dict[str, list[tuple[int, float]]]
 """By name, pairs of samples seen and value."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import Array, Pixels, Size
+from hrpose_core.imaging import geometry
 from hrpose_core.labels import Labels, Photo
 from hrpose_core.networks.architectures import MPPoseArchitecture
 from hrpose_core.training.photos import degrade, happens, random_fill, read_scaled, recolour

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from hrpose_core.errors import InputError, SettingsError
-from hrpose_core.files import write_atomically
+from hrpose_core.support.files import write_atomically
 
 CHECKPOINT_FORMAT = 2
 CHECKPOINT = "checkpoint.pt"

@@ -15,8 +15,8 @@ from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.estimators.scout import ScoutGlance
 from hrpose_core.evaluation.average_precision import average_precision
 from hrpose_core.evaluation.runs import score_reader
-from hrpose_core.frame import HostFrame
-from hrpose_core.geometry import xywh
+from hrpose_core.imaging.frame import HostFrame
+from hrpose_core.imaging.geometry import xywh
 from hrpose_core.labels import Labels
 from hrpose_core.networks.architectures import Architecture, MPPoseArchitecture
 from hrpose_core.settings import Settings

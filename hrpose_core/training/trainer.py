@@ -15,16 +15,16 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from hrpose_core.anatomy.skeleton import COCO, SKELETONS
 from hrpose_core.engines.torch_engine import torch_device
 from hrpose_core.errors import InputError, SettingsError, WeightsError
-from hrpose_core.files import write_atomically
-from hrpose_core.heap import keep_freed_memory
 from hrpose_core.labels import Labels
 from hrpose_core.networks.architectures import Architecture
 from hrpose_core.networks.graphs import inference_graph
 from hrpose_core.networks.layers import normalise
 from hrpose_core.networks.quantisation import measure_ranges
-from hrpose_core.skeleton import COCO, SKELETONS
+from hrpose_core.support.files import write_atomically
+from hrpose_core.support.heap import keep_freed_memory
 from hrpose_core.training import ranks
 from hrpose_core.training.batches import Batches
 from hrpose_core.training.bfloat16 import has_bfloat16, speed_up_depthwise

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hrpose_core.errors import WeightsError
-from hrpose_core.files import write_atomically
+from hrpose_core.support.files import write_atomically
 
 LARGEST_FILE = 64 * 2**20
 TIMEOUT_SECONDS = 30

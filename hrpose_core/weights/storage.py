@@ -8,13 +8,13 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from hrpose_core.errors import WeightsError
-from hrpose_core.files import write_atomically
 from hrpose_core.networks.architectures import Architecture, MPPoseArchitecture
 from hrpose_core.networks.graphs import Network, inference_graph
 from hrpose_core.networks.mobile_mppose import MobileMPPose
 from hrpose_core.networks.mppose import MPPose
 from hrpose_core.networks.quantisation import Ranges, quantise
 from hrpose_core.networks.scout import Scout
+from hrpose_core.support.files import write_atomically
 from hrpose_core.weights.header import make_header, read_architecture
 
 _RANGE = "int8_range."

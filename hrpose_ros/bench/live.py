@@ -24,10 +24,10 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import PointCloud2
 
 from hrpose_core import HrposeError
-from hrpose_core.heap import keep_freed_memory
 from hrpose_core.settings import Settings
 from hrpose_core.sources.protocols import Source
-from hrpose_core.topics import DEPTH, DEPTH_INFO, IMAGE, nanoseconds_of
+from hrpose_core.support.heap import keep_freed_memory
+from hrpose_core.wire.topics import DEPTH, DEPTH_INFO, IMAGE, nanoseconds_of
 from hrpose_ros.bench.measures import Run, Usage
 from hrpose_ros.dds import loopback_environment, segments_that_fit
 from hrpose_ros.player import Player

@@ -14,7 +14,7 @@ from hrpose_core.depth.lifter import Lifter
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
-from hrpose_core.topics import DEPTH, IMAGE
+from hrpose_core.wire.topics import DEPTH, IMAGE
 from hrpose_ros.bench.measures import Run, Usage
 from hrpose_ros.bench.results_bag import writing_results
 from hrpose_ros.cli.frames import GoodFrames

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from hrpose_core.files import write_atomically
-from hrpose_core.tables import plain_label
+from hrpose_core.support.files import write_atomically
+from hrpose_core.support.tables import plain_label
 from hrpose_ros.bench.measures import Run, hardware
 
 HEADER = ["configuration", "mode", "Hz in", "Hz out", "dropped", "p50 ms", "p95 ms", "p99 ms", "CPU", "MB", "people"]

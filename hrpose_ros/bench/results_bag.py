@@ -10,12 +10,12 @@ from typing import Any, Final
 import numpy as np
 from rosbags.rosbag2 import Writer
 
-from hrpose_core.clouds import cloud_layout, keypoint_table, region_table
-from hrpose_core.files import drafting
 from hrpose_core.results import Result
-from hrpose_core.sources.cdr import TYPES, header_at
 from hrpose_core.sources.protocols import Shot
-from hrpose_core.topics import nanoseconds_of
+from hrpose_core.support.files import drafting
+from hrpose_core.wire.cdr import TYPES, header_at
+from hrpose_core.wire.clouds import cloud_layout, keypoint_table, region_table
+from hrpose_core.wire.topics import nanoseconds_of
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 HUMBLE_READS: Final = 8

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from hrpose_core import HrposeError, InputError, SettingsError
-from hrpose_core.files import prepare_outputs
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
 from hrpose_core.sources.protocols import Source
-from hrpose_core.tables import markdown_table
+from hrpose_core.support.files import prepare_outputs
+from hrpose_core.support.tables import markdown_table
 from hrpose_ros.bench.measures import Run
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, path
 from hrpose_ros.cli.termination import in_own_process

@@ -10,9 +10,9 @@ from hrpose_core import COCO, InputError, PosePipeline
 from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_reader
 from hrpose_core.evaluation.canvas import CANVASES, Canvas
-from hrpose_core.files import prepare_outputs
 from hrpose_core.labels import Labels, read_labels
 from hrpose_core.settings import Settings
+from hrpose_core.support.files import prepare_outputs
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, path, pipeline_settings
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from hrpose_core.files import prepare_outputs, write_atomically
 from hrpose_core.networks.architectures import ARCHITECTURES, MPPoseArchitecture
+from hrpose_core.support.files import prepare_outputs, write_atomically
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
 from hrpose_ros.cli.flags import path

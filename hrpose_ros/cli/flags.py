@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from hrpose_core.configurations import PIPELINES, names_in, read_configuration
+from hrpose_core.configuration.files import PIPELINES, names_in, read_configuration
+from hrpose_core.configuration.schema import Checked, Setting, refuse_unknown, shown
 from hrpose_core.depth.settings import DepthSettings
-from hrpose_core.schema import Checked, Setting, refuse_unknown, shown
 from hrpose_core.settings import Settings
 from hrpose_ros.settings import ROS_OWN, NodeSettings
 

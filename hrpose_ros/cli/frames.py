@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from tqdm import tqdm
 
 from hrpose_core import FrameError, InputError
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.sources.protocols import Shot, Source
 
 MOST_COMPLAINTS = 10

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from hrpose_core import InputError, PosePipeline, SettingsError
-from hrpose_core.files import drafting, prepare_outputs
 from hrpose_core.labels.model_labels import CATEGORY, annotate
 from hrpose_core.labels.variety import most_varied, thumbnail
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
 from hrpose_core.sources.images import write_image
 from hrpose_core.sources.protocols import Source
+from hrpose_core.support.files import drafting, prepare_outputs
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, path
 from hrpose_ros.cli.frames import GoodFrames
 

@@ -12,14 +12,14 @@ from statistics import fmean
 
 from hrpose_core import InputError, PosePipeline
 from hrpose_core.arrays import Pixels
-from hrpose_core.coco_results import to_records
-from hrpose_core.drawing import draw_overlay
-from hrpose_core.files import prepare_outputs, write_atomically
+from hrpose_core.imaging.drawing import draw_overlay
 from hrpose_core.settings import Settings
+from hrpose_core.sinks.coco_results import to_records
 from hrpose_core.sources import RECORDING_SUFFIXES, open_source
 from hrpose_core.sources.images import write_image
 from hrpose_core.sources.protocols import Shot, Source
 from hrpose_core.sources.videos import writing_video
+from hrpose_core.support.files import prepare_outputs, write_atomically
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, path, pipeline_settings
 from hrpose_ros.cli.frames import GoodFrames
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from hrpose_core import InputError
-from hrpose_core.configurations import RECIPES, names_in, read_configuration
+from hrpose_core.configuration.files import RECIPES, names_in, read_configuration
+from hrpose_core.configuration.schema import refuse_unknown
 from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import ARCHITECTURES, Architecture, MPPoseArchitecture
-from hrpose_core.schema import refuse_unknown
 from hrpose_core.training.recipe import FINE_TUNING_SHARE, Recipe, Running
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import BUNDLED, own_weights

@@ -189,7 +189,7 @@ def test_a_crowd_that_takes_turns_carries_ages_and_shows_in_diagnostics(bench, p
 
 def test_a_failure_in_inference_is_an_error_in_diagnostics_and_the_next_frame_is_served(bench, person):
     program = (
-        "import hrpose_core.geometry as geometry, hrpose_ros.node as node; scaled = geometry.scaled\n"
+        "import hrpose_core.imaging.geometry as geometry, hrpose_ros.node as node; scaled = geometry.scaled\n"
         "geometry.scaled = lambda size, *rest: (33, 33) if size == (7, 7) else scaled(size, *rest)\n"
         "node.main()"  # a size that the scout cannot take, so the real engine raises
     )

@@ -4,7 +4,7 @@ import pytest
 import rclpy
 
 from hrpose_core import SettingsError
-from hrpose_core.configurations import PIPELINES, read_configuration
+from hrpose_core.configuration.files import PIPELINES, read_configuration
 
 
 def block(*lines, key="/**"):

@@ -12,7 +12,7 @@ import PIL.Image
 
 from hrpose_core.arrays import Array
 from hrpose_core.errors import FrameError
-from hrpose_core.frame import LONGEST_SIDE, HostFrame, check_size
+from hrpose_core.imaging.frame import LONGEST_SIDE, HostFrame, check_size
 
 
 class _Layout(NamedTuple):

@@ -7,11 +7,11 @@ import colorsys
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import LIMBS
 from hrpose_core.arrays import Array, Pixels, Size
-from hrpose_core.frame import HostFrame
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Result
-from hrpose_core.skeleton import LIMBS
 
 WHITE = (255, 255, 255)
 _FRACTION_BITS = 4  # OpenCV draws at sub-pixel positions in fixed point

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.similarity import body_boxes
 from hrpose_core.arrays import Array, Size
 from hrpose_core.depth.bodies import headings
-from hrpose_core.results import People, Result, Space
-from hrpose_core.similarity import body_boxes
+from hrpose_core.imaging import geometry
+from hrpose_core.results import People, Poses3D, Result
 from hrpose_core.tracking.tracks import State
 
 KEYPOINT = np.dtype(
@@ -36,7 +36,7 @@ _FIELD_TYPES = {"|u1": 2, "<u4": 6, "<f4": 7}  # sensor_msgs/PointField
 
 
 def keypoint_table(result: Result) -> Array:
-    poses, space = result.poses, result.space
+    poses, space = result.poses, result.poses_3d
     points = np.zeros(poses.joints.shape[:2], KEYPOINT)
     points["u"], points["v"], points["score"] = poses.joints.transpose(2, 0, 1)
     points["person_score"], points["track_id"] = poses.scores[:, None], result.track_ids[:, None]
@@ -54,19 +54,19 @@ def track_table(result: Result) -> Array:
     seen = People(result.poses, result.track_ids, result.ages)
     rows = np.concatenate(
         (
-            _track_rows(seen, result.space, State.SEEN, result.size),
-            _track_rows(result.hidden, result.hidden_space, State.PREDICTED, result.size),
+            _track_rows(seen, result.poses_3d, State.SEEN, result.size),
+            _track_rows(result.hidden, result.hidden_3d, State.PREDICTED, result.size),
         ),
         dtype=TRACK,  # numpy would otherwise drop the padding
     )
     return rows[rows["track_id"].argsort(), None]
 
 
-def _track_rows(people: People, space: Space | None, state: State, size: Size) -> Array:
+def _track_rows(people: People, space: Poses3D | None, state: State, size: Size) -> Array:
     rows = np.zeros(len(people.poses), TRACK)
     if not len(rows):
         return rows
-    space = space or Space.unknown(len(rows))
+    space = space or Poses3D.unknown(len(rows))
     rows["track_id"], rows["score"], rows["age"] = people.track_ids, people.poses.scores, people.ages
     rows["x0"], rows["y0"], rows["x1"], rows["y1"] = geometry.clip(body_boxes(people.poses), size).T
     rows["x"], rows["y"], rows["z"] = space.bodies[:, :3].T

@@ -10,10 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hrpose_core import geometry
 from hrpose_core.arrays import GREY, Array, Size
-from hrpose_core.frame import HostFrame, halvings_within
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import HostFrame, halvings_within
+from hrpose_core.imaging.geometry import Crop
 
 
 class DeviceFrame:

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from hrpose_core.configuration.parameter_files import read_sections
 from hrpose_core.errors import SettingsError
-from hrpose_core.parameter_files import read_sections
 
-PIPELINES = Path(__file__).parent / "configs" / "pipelines"
-RECIPES = Path(__file__).parent / "configs" / "recipes"
+PIPELINES = Path(__file__).parents[1] / "configs" / "pipelines"
+RECIPES = Path(__file__).parents[1] / "configs" / "recipes"
 
 
 def names_in(folder: Path) -> list[str]:

@@ -9,10 +9,10 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from hrpose_core import geometry
 from hrpose_core.arrays import GREY, Array, Image, Pixels, Size
 from hrpose_core.errors import FrameError
-from hrpose_core.geometry import Crop
+from hrpose_core.imaging import geometry
+from hrpose_core.imaging.geometry import Crop
 
 LONGEST_SIDE = 8192
 _TO_BGR = {1: cv2.COLOR_GRAY2BGR, 3: None, 4: cv2.COLOR_BGRA2BGR}

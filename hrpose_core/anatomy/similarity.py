@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core import geometry
+from hrpose_core.anatomy.skeleton import COCO, LIMB_SHARES, LIMBS
 from hrpose_core.arrays import Array
+from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses
-from hrpose_core.skeleton import COCO, LIMB_SHARES, LIMBS
 
 SAME_PERSON = 0.5
 MUCH_LESS_SURE = 0.7

@@ -1,0 +1,1 @@
+"""Joints and limbs, and measures of poses."""

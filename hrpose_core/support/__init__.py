@@ -1,0 +1,1 @@
+"""Safe file writes, the allocator, and text in tables."""
