@@ -14,7 +14,7 @@ test: $(READY_TO_TEST)
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 2
+	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 2
 
 venv: $(READY)
 
@@ -25,6 +25,10 @@ PLATFORM_REQUIREMENTS := requirements-with-ros.txt
 HELD := numpy|torch|opencv[a-z_-]*|onnxruntime[a-z_-]*
 else
 PLATFORM_REQUIREMENTS := requirements-without-ros.txt
+# The optional message packages have no wheels, so the tests compile their own.
+INTERFACES := $(CURDIR)/.venv/interfaces
+WITH_INTERFACES := PYTHONPATH="$(INTERFACES)/python" LD_LIBRARY_PATH="$(INTERFACES)/lib"
+test: .venv/interfaces/ready
 endif
 
 $(READY): setup.py $(PLATFORM_REQUIREMENTS) requirements.txt requirements-train.txt
@@ -38,4 +42,9 @@ $(READY_TO_TEST): $(READY) requirements-test.txt
 	$(INSTALL) -r requirements-test.txt
 	@# PyPI's ONNX Runtime is for the CPU, and would hide a GPU build.
 	$(BIN)/python -c "import onnxruntime" 2> /dev/null || $(INSTALL) onnxruntime
+	touch $@
+
+.venv/interfaces/ready: $(READY_TO_TEST) $(addprefix test/interfaces/,build.py definitions.yaml requirements.txt)
+	$(INSTALL) -r test/interfaces/requirements.txt
+	$(BIN)/python test/interfaces/build.py $(@D)
 	touch $@

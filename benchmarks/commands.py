@@ -16,10 +16,10 @@ from typing import Any
 import cv2
 from rosbags.rosbag2 import Writer
 
+from hrpose_core.sinks.bag_file import HUMBLE_READS
 from hrpose_core.sources.videos import Video
 from hrpose_core.wire.cdr import TYPES, header_at
 from hrpose_core.wire.topics import COMPRESSED_TYPE
-from hrpose_ros.bench.results_bag import HUMBLE_READS
 
 from timing import CLIP, park
 

@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 import psutil
 
-from hrpose_core.sources.videos import Video, writing_video
+from hrpose_core.sinks.videos import writing_video
+from hrpose_core.sources.videos import Video
 from hrpose_ros.bench.live import live_bench
 
 from timing import CLIP

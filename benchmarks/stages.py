@@ -14,18 +14,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from rclpy.serialization import serialize_message
-from std_msgs.msg import Header
-
 from hrpose_core import PosePipeline, Result
+from hrpose_core.depth.lens import Lens
 from hrpose_core.engines.openvino_engine import CropEngine, GlanceEngine, RegionEngine
 from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.reading import Reading
 from hrpose_core.settings import Settings
 from hrpose_core.sources import open_source
-from hrpose_ros import messages
+from hrpose_core.wire import cdr
+from hrpose_core.wire.markers import markers_message
+from hrpose_core.wire.result_topics import result_messages
 from hrpose_ros.cli.flags import add_flags, pipeline_settings
-from hrpose_ros.markers import markers_message, usual_lens
 
 seconds: dict[str, float] = defaultdict(float)
 
@@ -41,10 +40,9 @@ def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def serialise(result: Result) -> None:
-    for build in (messages.keypoints_message, messages.roi_message, messages.regions_message):
-        serialize_message(build(result, Header()))
-    messages.poses_message(result, Header())
-    serialize_message(markers_message(result, Header(), usual_lens(result.size), 2.0))
+    header = cdr.header_at(0, "camera")
+    list(result_messages(result, header))
+    cdr.serialise(markers_message(result, header, Lens.usual(result.size), 2.0))
 
 
 def main() -> None:

@@ -71,7 +71,7 @@ def run(name: str, pipeline: Any, shaky: bool = False) -> None:
     rate, results = Video(VIDEO).rate or 30, list[tuple[Result, Array]]()
     for number, (frame, corner) in enumerate(frames(shaky)):
         if not number:
-            pipeline(frame)  # prepares the engines
+            pipeline.warm_up(frame)
         results.append((pipeline(frame, number / rate), corner))
     spent = [sum(result.milliseconds.values()) for result, _ in results]
     times = f"mean {np.mean(spent):.1f} ms, median {np.median(spent):.1f}, p95 {np.percentile(spent, 95):.1f}"

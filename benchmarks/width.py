@@ -1,4 +1,4 @@
-"""Time and memory across frame sizes, crowds, encodings and outputs. Needs rclpy's messages, and sends none.
+"""Time and memory across frame sizes, crowds, encodings and outputs.
 
 Usage: python benchmarks/width.py
 """
@@ -11,17 +11,17 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
-from rclpy.serialization import serialize_message
-from std_msgs.msg import Header
 
 from hrpose_core import PosePipeline
 from hrpose_core.arrays import Pixels, Size
+from hrpose_core.depth.lens import Lens
 from hrpose_core.imaging.drawing import draw_heatmap, draw_overlay
 from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.support.heap import keep_freed_memory
+from hrpose_core.wire.cdr import header_at, serialise
 from hrpose_core.wire.encodings import ENCODINGS, frame_from_message
-from hrpose_ros import messages
-from hrpose_ros.markers import markers_message, usual_lens
+from hrpose_core.wire.markers import markers_message
+from hrpose_core.wire.result_topics import result_messages
 
 from timing import milliseconds, park
 
@@ -45,11 +45,10 @@ def crowd(people: int, size: Size) -> Pixels:
 
 
 def time_outputs(pipeline: PosePipeline, image: Pixels) -> str:
-    result, header = pipeline(image), Header()
+    result, header = pipeline(image), header_at(0, "camera")
     works: dict[str, Callable[[], object]] = {
-        "keypoints": lambda: serialize_message(messages.keypoints_message(result, header)),
-        "poses": lambda: messages.poses_message(result, header),
-        "markers": lambda: serialize_message(markers_message(result, header, usual_lens(result.size), 2.0)),
+        "results": lambda: list(result_messages(result, header)),
+        "markers": lambda: serialise(markers_message(result, header, Lens.usual(result.size), 2.0)),
         "overlay": lambda: draw_overlay(HostFrame(image), result, 960),
         "heatmap": lambda: draw_heatmap(HostFrame(image), result, 960),
     }

@@ -14,7 +14,7 @@ import rclpy
 from rclpy.time import Time
 from sensor_msgs.msg import Image, PointCloud2
 
-from hrpose_core.sources.videos import writing_video
+from hrpose_core.sinks.videos import writing_video
 from hrpose_core.wire.encodings import frame_from_message
 from hrpose_ros.dds import loopback_environment
 

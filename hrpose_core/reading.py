@@ -6,16 +6,19 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from hrpose_core.anatomy.similarity import distinct
-from hrpose_core.arrays import Array
-from hrpose_core.estimators.protocols import Estimator, Glance, PartGlancer, SecondLooker
+from hrpose_core.arrays import Array, Size
+from hrpose_core.estimators.protocols import Adjustable, Estimator, Glance, PartGlancer, SecondLooker
+from hrpose_core.imaging import geometry
 from hrpose_core.imaging.frame import Frame, HostFrame
+from hrpose_core.imaging.turn import Turn
 from hrpose_core.results import People, Poses, Regions
+from hrpose_core.selection.zones import zones_of
 from hrpose_core.settings import Settings
 
 
@@ -28,14 +31,31 @@ class Findings(NamedTuple):
     left_out: int
     hidden: People = People()
 
+    def turned(self, turn: Turn) -> Findings:
+        if not turn.degrees:
+            return self
+        people, hidden = (
+            replace(p, poses=p.poses.moved_to(turn.points(p.poses.xy))) for p in (self.people, self.hidden)
+        )
+        regions = Regions(
+            turn.boxes(self.regions.boxes), self.regions.scores, [turn.sides(s) for s in self.regions.sizes]
+        )
+        return Findings(people, regions, turn.image(self.heatmap), self.left_out, hidden)
+
 
 class Reading:
     """It keeps nothing but the time spent: what is found goes to the caller."""
 
     def __init__(self, estimator: Estimator, settings: Settings, host: HostFrame) -> None:
+        """`host` is upright, and so is all that is found."""
         self.estimator, self.settings, self.host = estimator, settings, host
         self.milliseconds = {"glance": 0.0, "read": 0.0}
         self._started = time.perf_counter()
+        self.zones = zones_of(settings.watch, settings.ignore, settings.rotate)
+        self._window = self.zones.window(host.size) if self.zones else geometry.whole(host.size)
+        self._glanced = host if self._window_is_whole else host.window(self._window)
+        if isinstance(estimator, Adjustable):
+            estimator.settings = _for_a_window(settings, host.size, self._glanced.size)
 
     @property
     def elapsed(self) -> float:
@@ -52,12 +72,22 @@ class Reading:
         people = People(shown, np.arange(len(shown)) + 1, np.zeros(len(shown)))
         return Findings(people, regions, glance.heatmap, left_out)
 
+    @property
+    def glance_parts(self) -> int:
+        return self.estimator.glance_parts(self._glanced.size) if isinstance(self.estimator, PartGlancer) else 1
+
     def glance(self, part: int | None = None) -> Glance:
         with self._timing("glance"):
+            frame = self._frame if self._window_is_whole else self._on_device(self._glanced)
             if part is None:
-                glance = self.estimator.glance(self._frame)
+                glance = self.estimator.glance(frame)
             else:
-                glance = cast(PartGlancer, self.estimator).glance_part(self._frame, part)
+                glance = cast(PartGlancer, self.estimator).glance_part(frame, part)
+            if not self._window_is_whole:
+                glance = _in_frame(glance, self._window, self.host.size)
+        if self.zones and not glance.regions.sizes:  # a cluster's region may hold people on both sides of an edge
+            admitted = self.zones.admit_boxes(glance.regions.boxes, self.host.size)
+            glance = replace(glance, regions=glance.regions.select(admitted))
         return glance if glance.poses is None else replace(glance, poses=self._checked(glance.poses))
 
     def read(self, regions: Regions) -> Poses:
@@ -76,12 +106,19 @@ class Reading:
         return self._checked(poses)
 
     @cached_property
+    def _window_is_whole(self) -> bool:
+        return tuple(geometry.extents(self._window)) == self.host.size
+
+    @cached_property
     def _frame(self) -> Frame:
+        return self._on_device(self.host)
+
+    def _on_device(self, host: HostFrame) -> Frame:
         if self.estimator.device == "cpu":
-            return self.host
+            return host
         from hrpose_core.imaging.device_frame import DeviceFrame
 
-        return DeviceFrame(self.host, self.estimator.device)
+        return DeviceFrame(host, self.estimator.device)
 
     @contextlib.contextmanager
     def _timing(self, stage: str) -> Iterator[None]:
@@ -90,9 +127,29 @@ class Reading:
         self.milliseconds[stage] += self.elapsed - before
 
     def _checked(self, poses: Poses) -> Poses:
-        """What holds for any estimator: finite, inside the frame, scored from 0 to 1."""
+        """What holds for any estimator: finite, inside the frame and its zones, scored from 0 to 1."""
         poses = poses.select(np.isfinite(poses.joints).all((1, 2)) & (poses.scores >= self.settings.min_score))
         scores = poses.joints[..., 2].clip(0, 1)
         joints = np.dstack((poses.xy, scores * (scores > self.settings.joint_threshold)))
         poses = Poses(joints, poses.scores.clip(0, 1)).within(self.host.size)
+        if self.zones:
+            poses = poses.select(self.zones.admit_poses(poses, self.host.size))
         return poses.select(poses.any_seen)
+
+
+@lru_cache(64)
+def _for_a_window(settings: Settings, frame: Size, window: Size) -> Settings:
+    """So that a glance at the window shows people as large as a glance at the frame would."""
+    if window == frame or not settings.glance_size:
+        return settings
+    return replace(settings, glance_size=min(max(round(settings.glance_size * min(window) / min(frame)), 32), 2160))
+
+
+def _in_frame(glance: Glance, window: Array, frame: Size) -> Glance:
+    """From the pixels of the window to the frame's."""
+    corner, (rows, columns) = window[:2], glance.heatmap.shape
+    cell = geometry.extents(window) / (columns, rows)
+    left, top, right, bottom = (np.r_[corner, frame - window[2:]] / np.tile(cell, 2)).round().astype(int).tolist()
+    heatmap = np.pad(glance.heatmap, ((top, bottom), (left, right)))
+    regions = replace(glance.regions, boxes=glance.regions.boxes + np.tile(corner, 2))
+    return Glance(heatmap, regions, None if glance.poses is None else glance.poses.moved_to(glance.poses.xy + corner))

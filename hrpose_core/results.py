@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hrpose_core.anatomy.skeleton import COCO, TORSO
+from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array, Size
 from hrpose_core.imaging import geometry
 
@@ -41,6 +41,10 @@ class Poses:
     def boxes(self) -> Array:
         """The box around each person's seen joints."""
         return geometry.bounds(self.xy, self.seen)
+
+    def moved_to(self, xy: Array) -> Poses:
+        """With their joints at `xy` [people, 17, 2], and scored as before."""
+        return Poses(np.dstack((xy, self.joints[..., 2])), self.scores)
 
     def within(self, size: Size) -> Poses:
         """With each joint that is outside an image of `size` moved to its border, and not seen."""
@@ -108,34 +112,53 @@ class Regions:
         return int(x0), int(y0), int(x1 - x0), int(y1 - y0)
 
 
-MEASURED, ESTIMATED = 1, 2
+MEASURED, ESTIMATED, ON_FLOOR = 1, 2, 3
+"""Where a depth came from: a depth image, the person's size, or their feet on the floor."""
 
 
 @dataclass(frozen=True)
 class Poses3D:
-    """People in metres, in the camera's optical frame: x right, y down, z forward. NaN where unknown."""
+    """People in metres, NaN where unknown."""
 
     xyz: Array
     """[people, 17, 3]"""
     velocities: Array
-    """[people, 17, 3] in metres a second, relative to the camera."""
+    """[people, 17, 3], in metres a second."""
     sources: Array
-    """[people, 17]: 0 for no depth, MEASURED or ESTIMATED."""
+    """[people, 17]: 0 for no depth, MEASURED, ESTIMATED or ON_FLOOR."""
     bodies: Array
     """[people, 7]: the hips' midpoint, then a quaternion (x, y, z, w) with x out of the chest and z to the head."""
+    body_velocities: Array
+    """[people, 3]"""
+    covariances: Array
+    """[people, 3, 3], of the hips' midpoint."""
+    yaws: Array
+    """[people]: radians from the frame's forward axis to where the chest faces, anticlockwise as seen from above."""
 
     @classmethod
     def unknown(cls, people: int) -> Poses3D:
-        joints = (people, len(COCO.joints))
-        xyz = np.full((*joints, 3), np.nan)
-        return cls(xyz, xyz.copy(), np.zeros(joints, int), np.full((people, 7), np.nan))
+        def blank(*shape: int) -> Array:
+            return np.full((people, *shape), np.nan)
+
+        joints = len(COCO.joints)
+        sources = np.zeros((people, joints), int)
+        return cls(blank(joints, 3), blank(joints, 3), sources, blank(7), blank(3), blank(3, 3), blank())
 
     @property
-    def body_velocities(self) -> Array:
-        """[people, 3]: the mean over the torso's joints that have one, as limbs swing."""
-        torso = self.velocities[:, TORSO]
-        counts = np.isfinite(torso).sum(1)
-        return np.nansum(torso, 1) / np.where(counts > 0, counts, np.nan)
+    def placed(self) -> Array:
+        """[people]: who has a position."""
+        return np.isfinite(self.bodies[:, 0])
+
+    def select(self, which: Array | list[int]) -> Poses3D:
+        return Poses3D(*(values[which] for values in vars(self).values()))
+
+    def put(self, which: Array | list[int], people: Poses3D) -> None:
+        for name, values in vars(people).items():
+            getattr(self, name)[which] = values
+
+    @staticmethod
+    def join(a: Poses3D, b: Poses3D) -> Poses3D:
+        return Poses3D(*map(np.concatenate, zip(vars(a).values(), vars(b).values(), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -172,7 +195,13 @@ class Result:
     """False for a frame that stands alone, whose ids are only ranks."""
     hidden: People = field(default_factory=People)
     """Those who went out of sight a moment ago, where they are predicted to be."""
+    rotate: int = 0
+    """Degrees clockwise that would make the frame upright."""
+    watched: Array | None = None
+    """A mask of any size that covers the frame, with 0 where `watch` and `ignore` rule people out."""
     poses_3d: Poses3D | None = None
     """Set by a `Lifter`."""
     hidden_3d: Poses3D | None = None
     """The same for `hidden`, from where each was last seen and their velocity."""
+    target_frame: str = ""
+    """The tf frame of both; empty for the image's optical frame, with x right, y down and z forward."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hrpose_core.configuration.polygons import read_polygons
 from hrpose_core.configuration.schema import Checked, setting
 from hrpose_core.errors import SettingsError
 from hrpose_core.weights.published import ARCHIVES
@@ -54,6 +55,7 @@ PRESETS = {"mppose": _MPPOSE_PRESETS, "openpose": _OPENPOSE_PRESETS, "onnx": _ON
 """By estimator and preset, the values that differ from the defaults below."""
 
 MIN_SCORES = {"mppose": 0.45, "openpose": 0.15, "onnx": 0.45}
+PER_CAMERA = ("rotate", "watch", "ignore")
 PAPER_GLANCES = {"single": 360, "none": 368}
 _ESTIMATOR_BY_SUFFIX = {
     ".safetensors": "mppose",
@@ -71,6 +73,22 @@ def _checked_estimator(name: str) -> str:
     if not re.fullmatch(r"[\w.]+:[\w.]+", name):
         raise SettingsError(f"estimator must be one of {', '.join(PRESETS)}, or package.module:Class, not {name!r}")
     return name
+
+
+def split_by_camera(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The values for all cameras, and by camera those that are named like `front.watch`."""
+    common, by_camera = dict[str, Any](), dict[str, dict[str, Any]]()
+    for full_name, value in values.items():
+        camera, _, name = full_name.rpartition(".")
+        if not camera:
+            common[name] = value
+        elif name in PER_CAMERA:
+            by_camera.setdefault(camera, {})[name] = value
+        else:
+            raise SettingsError(
+                f"there is no setting {full_name!r}: one camera may have its own {', '.join(PER_CAMERA)}"
+            )
+    return common, by_camera
 
 
 @dataclass(frozen=True)
@@ -119,6 +137,18 @@ class Settings(Checked):
     min_score: float = setting(0.45, "People who score less are dropped.", (0.0, 1.0), live=True)
     joint_threshold: float = setting(0.1, "Joints that score less count as not seen.", (0.0, 1.0), live=True)
     max_people: int = setting(100, "Most people a frame, the surest first; the rest are counted.", (1, 500), live=True)
+
+    rotate: int = setting(
+        0,
+        "Degrees clockwise that make the picture upright. Results stay in the camera's own pixels and frame.",
+        choices=(0, 90, 180, 270),
+    )
+    watch: tuple[str, ...] = setting(
+        (),
+        'Polygons outside which nobody counts, in shares of the image\'s sides: "0,0 0.5,0 0.5,1". Empty: everywhere.',
+        live=True,
+    )
+    ignore: tuple[str, ...] = setting((), "Polygons, written likewise, inside which nobody counts.", live=True)
 
     tracking: bool = setting(True, "Video: follow people from frame to frame. Off, each frame stands alone.", live=True)
     glance_period: float = setting(
@@ -247,6 +277,8 @@ class Settings(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "estimator", _checked_estimator(self.estimator))
+        for name in ("watch", "ignore"):
+            read_polygons(name, getattr(self, name))
         if self.detector and self.scout_weights:
             raise SettingsError("detector takes the scout's place, so scout_weights would not be used")
         if self.engine == "openvino" and self.device == "cuda":

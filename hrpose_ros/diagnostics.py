@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from itertools import pairwise
 from statistics import fmean, median
 from typing import Any
 
@@ -19,7 +20,7 @@ MEMORY_SECONDS = 3.0
 """How long a complaint stays in the status."""
 LOG_SECONDS = 30.0
 """Between two log lines on one kind of trouble."""
-LOSS_WINDOW = 30
+LOSS_WINDOW, ARRIVING_SHARE = 30, 0.7
 LATE_MILLISECONDS = 250
 OTHER_CLOCK_MILLISECONDS = 10_000
 """A stamp that is older than this, or in the future, is of another clock than the node's."""
@@ -36,6 +37,7 @@ class Health:
         self._complaints: dict[str, tuple[str, float]] = {}
         self._logged: dict[str, float] = defaultdict(lambda: -math.inf)
         self._error, self._stamp = "", -math.inf
+        self._stamps: deque[float] = deque(maxlen=LOSS_WINDOW)
         self.restart()
 
     def restart(self) -> None:
@@ -53,10 +55,11 @@ class Health:
         with self._lock:
             self._totals[kind] += number
 
-    def received(self, dropped_another: bool = False, skipped: bool = False) -> None:
+    def received(self, stamp: float, dropped_another: bool = False, skipped: bool = False) -> None:
         self._received_at = time.monotonic()
         if not self._totals["received"]:
             self._started = self._received_at
+        self._stamps.append(stamp)
         self.count("received")
         self.count("dropped", dropped_another)
         self.count("skipped", skipped)
@@ -86,13 +89,18 @@ class Health:
             self._logger.warning(f"{self._log_prefix}{kind}: {details or cause}")
 
     def images_are_lost(self) -> bool:
-        """Drivers send a small camera_info with every image, and DDS loses only the large ones."""
+        """Drivers send a small camera_info with every image, and DDS loses only the large ones.
+
+        It loses them at random, which tells that from a camera_info that is simply sent at a higher rate.
+        """
         with self._lock:
             recent = self._totals - self._compared
             if recent[CAMERA_INFO] < LOSS_WINDOW:
                 return False
             self._compared = self._totals.copy()
-        return self.is_settled and recent["received"] < 0.7 * recent[CAMERA_INFO]
+        gaps = sorted(gap for before, after in pairwise(self._stamps.copy()) if (gap := after - before) > 0)
+        is_uneven = bool(gaps) and gaps[len(gaps) // 5] < ARRIVING_SHARE * fmean(gaps[: len(gaps) - 1 or None])
+        return self.is_settled and is_uneven and recent["received"] < ARRIVING_SHARE * recent[CAMERA_INFO]
 
     def _judge_pace(self, recent: Counter[str], measures: dict[str, list[float]]) -> None:
         """The first frames prepare the engines, so they may be slow."""

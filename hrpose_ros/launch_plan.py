@@ -18,7 +18,8 @@ from hrpose_ros.dds import profile_environment, why_not_our_profile
 from hrpose_ros.settings import NodeSettings
 
 _BOOLEAN = ("true", "false", "True", "False")
-SETTING_ARGUMENTS = ("estimator", "preset", "weights", "detector", "device")
+SETTING_ARGUMENTS = ("estimator", "preset", "weights", "detector", "device", "rotate", "target_frame", "ros4hri")
+_GROUPS = (Settings, DepthSettings, NodeSettings)
 
 
 class Argument(NamedTuple):
@@ -31,14 +32,15 @@ ARGUMENTS = {
     "image": Argument("image", "The camera's image topic."),
     "compressed": Argument("false", "Take <image>/compressed even if raw images are offered.", _BOOLEAN),
     "camera_info": Argument("", "The camera's calibration topic. Empty: camera_info beside the image topic."),
-    "depth": Argument("depth", "A depth image that is aligned to the camera's, for 3D."),
+    "depth": Argument("depth", "The depth image's topic, for 3D."),
     "profile": Argument("cpu", "The settings to start from.", ("cpu", "gpu", "jetson")),
     "params_file": Argument("", "A ROS parameter file, laid over the profile."),
     **{
         item.name: Argument(
             "", f"{item.meaning.partition(' Empty:')[0]} Empty: as params_file and the profile have it."
         )
-        for item in Settings.describe()
+        for group in _GROUPS
+        for item in group.describe()
         if item.name in SETTING_ARGUMENTS
     },
     "namespace": Argument("", "For all nodes and their relative topics."),
@@ -71,7 +73,8 @@ def plan(given: Mapping[str, str], config: Path) -> list[Process]:
         {name: True} if given[name].lower() == "true" else {} for name in ("use_sim_time", "compressed")
     )
     topics = [("image", given["image"]), ("camera_info", given["camera_info"] or camera_info_beside(given["image"]))]
-    topics += [("depth", given["depth"])] * (given["depth"] != "depth")
+    if given["depth"] != "depth":
+        topics.append(("depth", given["depth"]))
     files = [config / f"{given['profile']}.yaml"]
     if given["params_file"]:
         files.append(Path(given["params_file"]).expanduser())
@@ -92,15 +95,17 @@ def plan(given: Mapping[str, str], config: Path) -> list[Process]:
 
 
 def _settings(given: Mapping[str, str]) -> dict[str, Any]:
-    values = {name: given[name] for name in SETTING_ARGUMENTS if given[name]}
+    values: dict[str, Any] = {name: given[name] for name in SETTING_ARGUMENTS if given[name]}
     if values.get("device", "").startswith("/dev/"):  # a camera driver's argument, in a file that includes ours
         del values["device"]
-    return Settings.check(values)
+    if "ros4hri" in values:  # a launch argument is text
+        values["ros4hri"] = {"true": True, "false": False}.get(values["ros4hri"].lower(), values["ros4hri"])
+    return {item.name: item.check(values[item.name]) for g in _GROUPS for item in g.describe() if item.name in values}
 
 
 def passed_over(given: Mapping[str, str]) -> list[str]:
     """A note for each setting that is no launch argument. None is refused: it may be meant for an including file."""
-    names = [name for group in (Settings, DepthSettings, NodeSettings) for name in group.names()]
+    names = [name for group in _GROUPS for name in group.names()]
     return [
         f"{name}:={given[name]} does not reach hrpose, which takes {name} from params_file"
         for name in names

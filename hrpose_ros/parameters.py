@@ -16,6 +16,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from hrpose_core.configuration.files import node_parameters
 from hrpose_core.configuration.schema import Checked, Setting, refuse_unknown
 from hrpose_core.errors import SettingsError
+from hrpose_core.settings import split_by_camera
 from hrpose_ros.settings import ROS_OWN
 
 
@@ -32,7 +33,12 @@ class Parameters:
             if flag == "--params-file":  # ROS would pass over a file for another node in silence
                 node_parameters(Path(path), node.get_fully_qualified_name())
         overrides = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
-        refuse_unknown([name.split(".")[0] for name in overrides], [*self._known, *ROS_OWN])
+        overrides = {name: value for name, value in overrides.items() if name.split(".")[0] not in ROS_OWN}
+        common, by_camera = split_by_camera(overrides)
+        refuse_unknown(common, [*self._known, *ROS_OWN])
+        for camera in by_camera.keys() - set(common.get("cameras") or ()):
+            raise SettingsError(f"there are settings for {camera!r}, which is not among the cameras")
+        self._known += overrides.keys() - common.keys()
         self._given = {name: value for name, value in overrides.items() if name in self._known and value is not None}
         self._showing = False
         for item, value in self._values():
@@ -47,6 +53,11 @@ class Parameters:
 
     def given(self, group: type[Checked]) -> dict[str, Any]:
         return {name: value for name, value in self._given.items() if name in group.names()}
+
+    @property
+    def by_camera(self) -> dict[str, Any]:
+        """Those named like `front.watch`."""
+        return {name: value for name, value in self._given.items() if "." in name}
 
     def on_change(self, apply: Callable[[dict[str, Any]], None]) -> None:
         """`apply` gets the changed values, once all of them have proved valid together; it may refuse them still."""

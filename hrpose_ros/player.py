@@ -2,101 +2,127 @@
 
 from __future__ import annotations
 
-import struct
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import Header
 
-from hrpose_core.errors import FrameError, InputError
+from hrpose_core.errors import InputError
 from hrpose_core.sources.bags import Bag
 from hrpose_core.sources.protocols import Source
-from hrpose_core.wire.topics import COMPRESSED_TYPE, IMAGE, RAW_TYPE, compressed_twin, nanoseconds_of
+from hrpose_core.wire.cdr import header_at, restamped, serialise
+from hrpose_core.wire.topics import (
+    CAMERA_INFO,
+    DEPTH,
+    DEPTH_INFO,
+    IMAGE,
+    RAW_TYPE,
+    TF,
+    TF_STATIC,
+    nanoseconds_of,
+    transport_topic,
+)
 from hrpose_ros.diagnostics import LOG_SECONDS
-from hrpose_ros.messages import image_message
-from hrpose_ros.subscription import MESSAGE_CLASSES
+from hrpose_ros.interfaces import message_class
+from hrpose_ros.playlist import Cue, Playlist
+from hrpose_ros.subscription import COMPRESSED_QUEUE
+from hrpose_ros.tf_listener import LATCHED_QOS, TF_QOS
 
 QUEUE = 2
 LINGER = Duration(seconds=2)
-_STAMP = struct.Struct("<iI")
-_STAMP_OFFSET = 4  # every message here starts with its header, after CDR's own four bytes
+
+
+@dataclass
+class _Restamper:
+    """Moves recorded stamps to the present. One shift serves for long, so that an image and its depth stay a pair."""
+
+    speed: float
+    period: float
+    recorded: int
+    present: int
+    newest: int = -1
+
+    def __call__(self, stamp: int) -> int:
+        return max(self.present + round((stamp - self.recorded) / self.speed), 0)
+
+    def renew(self, stamp: int) -> None:
+        """Once the shift is off by half a frame, and only for the first message of a new moment."""
+        if stamp > self.newest and abs(self(stamp) - (now := time.time_ns())) >= self.period / 2:
+            self.recorded, self.present = stamp, now
+        self.newest = max(self.newest, stamp)
 
 
 class Player:
-    """Its topics have the node's names: `image`, `camera_info`, `depth` and `depth_info`."""
+    """Its topics have the node's names: `image`, `camera_info`, `depth`, `depth_info`, `/tf` and `/tf_static`."""
 
     def __init__(self, node: Node, source: Source, frame_id: str, publish_clock: bool = False) -> None:
         if source.rate is None:
             raise InputError("only a video or a bag can be played, and not images")
-        self._source, self._frame_id, self.rate = source, frame_id, source.rate
-        self._logger, self._publishers = node.get_logger(), {}
-        for role, message_type in (source.types if isinstance(source, Bag) else {IMAGE: RAW_TYPE}).items():
-            topic = compressed_twin(node.resolve_topic_name(role), role) if message_type == COMPRESSED_TYPE else role
-            self._publishers[role] = node.create_publisher(MESSAGE_CLASSES.get(message_type, CameraInfo), topic, QUEUE)
+        self.rate, self._has_stamps = source.rate, isinstance(source, Bag)
+        self._playlist = Playlist(
+            source, frame_id, partial(node.get_logger().warning, throttle_duration_sec=LOG_SECONDS)
+        )
+        self._publishers = {role: _publisher(node, role, kind) for role, kind in self._playlist.types.items()}
         self.images = self._publishers[IMAGE]
         self._ticks = node.create_publisher(Clock, "/clock", QUEUE) if publish_clock else None
 
     def play(self, speed: float, restamp: bool, sleep: Callable[[float], Any] = time.sleep) -> Iterator[int]:
         """Once through, yielding each image's stamp in nanoseconds just before it leaves.
 
-        With `restamp`, and always for a video, stamps are the present; an image and its depth keep one stamp.
+        With `restamp`, and always for a video, stamps are the present.
         """
-        restamp |= not isinstance(self._source, Bag)
-        period, started, first, shift = 1e9 / self.rate / speed, time.monotonic_ns(), None, None
-        for role, recorded, stamp, message in self._recording():
-            first = recorded if first is None else first
-            due = started + (recorded - first) / speed
+        restamp |= not self._has_stamps
+        period, started, first = 1e9 / self.rate / speed, time.monotonic_ns(), None
+        restamper = _Restamper(speed, period, 0, 0)
+        for cue in self._playlist:
+            first = cue.nanoseconds if first is None else first
+            due = started + (cue.nanoseconds - first) / speed
             started += max(round(time.monotonic_ns() - due - period), 0)  # when late, lose time rather than burst
             while (left := due - time.monotonic_ns()) > 0:
                 sleep(left / 1e9)
             if restamp:
-                if shift is None or role == IMAGE:
-                    shift = _renewed(shift, stamp, speed, period)
-                stamp = shift[1] + round((stamp - shift[0]) / speed)
-                message = _restamped(message, max(stamp, 0))
-            if self._ticks and role == IMAGE:
-                self._ticks.publish(Clock(clock=Time(nanoseconds=stamp if restamp else recorded).to_msg()))
-            if role == IMAGE:
-                yield stamp
-            self._publishers[role].publish(message)
+                cue = _restamped(cue, restamper)
+            if cue.role == IMAGE:
+                if self._ticks:
+                    self._ticks.publish(
+                        Clock(clock=Time(nanoseconds=cue.stamp if restamp else cue.nanoseconds).to_msg())
+                    )
+                yield cue.stamp
+            self._publishers[cue.role].publish(serialise(cue.message) if cue.role in (TF, TF_STATIC) else cue.message)
         time.sleep(period / 1e9)
 
     def linger(self) -> None:
         self.images.wait_for_all_acked(LINGER)
 
-    def _recording(self) -> Iterator[tuple[str, int, int, Any]]:
-        """Role, time of recording, stamp, and the message or its bytes."""
-        if isinstance(self._source, Bag):
-            for record in self._source.recording():
-                yield record.role, record.nanoseconds, nanoseconds_of(record.message.header), bytes(record.serialised)
-            return
-        for shot in self._source:
-            try:
-                frame, nanoseconds = shot.load(), round(1e9 * shot.id / self.rate)
-            except FrameError as error:
-                self._logger.warning(f"skipping frame {shot.id}: {error}", throttle_duration_sec=LOG_SECONDS)
-                continue
-            image = image_message(frame.shrink(frame.size), Header(frame_id=self._frame_id))
-            yield IMAGE, nanoseconds, nanoseconds, image
+
+def _publisher(node: Node, role: str, message_type: str) -> Any:
+    kind = message_class(message_type)
+    if role in (TF, TF_STATIC):
+        return node.create_publisher(kind, f"/{role}", TF_QOS if role == TF else LATCHED_QOS)
+    if role in (CAMERA_INFO, DEPTH_INFO):
+        return node.create_publisher(kind, role, LATCHED_QOS)
+    if message_type == RAW_TYPE:
+        return node.create_publisher(kind, role, QUEUE)
+    return node.create_publisher(
+        kind, transport_topic(node.resolve_topic_name(role), role, message_type), COMPRESSED_QUEUE
+    )
 
 
-def _renewed(shift: tuple[int, int] | None, stamp: int, speed: float, period: float) -> tuple[int, int]:
-    """A recorded stamp and the time that it stands for. It is kept while it stays true to within half a frame."""
-    now = time.time_ns()
-    if shift and abs(shift[1] + (stamp - shift[0]) / speed - now) < period / 2:
-        return shift
-    return stamp, now
-
-
-def _restamped(message: Any, nanoseconds: int) -> Any:
-    if not isinstance(message, bytes):
-        message.header.stamp = Time(nanoseconds=nanoseconds).to_msg()
-        return message
-    rest = memoryview(message)[_STAMP_OFFSET + _STAMP.size :]
-    return b"".join((message[:_STAMP_OFFSET], _STAMP.pack(*divmod(nanoseconds, 10**9)), rest))
+def _restamped(cue: Cue, restamper: _Restamper) -> Cue:
+    if cue.role in (TF, TF_STATIC):
+        for transform in cue.message.transforms:
+            transform.header = header_at(restamper(nanoseconds_of(transform.header)), transform.header.frame_id)
+        return cue
+    if cue.role in (IMAGE, DEPTH):
+        restamper.renew(cue.stamp)
+    stamp = restamper(cue.stamp)
+    if isinstance(cue.message, bytes):
+        return cue._replace(stamp=stamp, message=restamped(cue.message, stamp))
+    cue.message.header.stamp = Time(nanoseconds=stamp).to_msg()
+    return cue._replace(stamp=stamp)

@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from hrpose_core.errors import SettingsError
 from hrpose_core.sources import open_source
+from hrpose_core.sources.protocols import TopicChoice
 from hrpose_ros.parameters import Parameters
 from hrpose_ros.player import Player
 from hrpose_ros.process import NOTICE_SECONDS, run_process
@@ -26,7 +27,10 @@ def _play(stop: threading.Event) -> int:
     settings = Parameters(node, ReplaySettings)[ReplaySettings]
     if not settings.source:
         raise SettingsError("source must name a video or a bag")
-    source = open_source(Path(settings.source).expanduser(), settings.topic)
+    choice = TopicChoice(settings.topic, settings.depth_topic, settings.camera_info_topic)
+    source = open_source(Path(settings.source).expanduser(), choice)
+    for role, topic in source.topics.items():
+        node.get_logger().info(f"{role}: {topic}")
     player = Player(node, source, settings.frame_id, publish_clock=node.get_parameter("use_sim_time").value)
 
     node.get_logger().info(f"waiting for a subscriber to {player.images.topic_name}")

@@ -25,6 +25,7 @@ class NodeSettings(Checked):
     max_rate: float = setting(
         0.0, "Most frames a second that are worked on, for each camera; 0 is all.", (0.0, 1000.0), live=True
     )
+    ros4hri: bool = setting(False, "Also publish REP-155's body topics and tf frames. It needs hri_msgs.")
     debug_size: int = setting(960, "Longest side of the debug images, in pixels.", (64, 4096))
     marker_distance: float = setting(
         2.0, "Metres from the camera to the plane that markers are drawn on.", (0.1, 100.0)
@@ -41,6 +42,8 @@ class NodeSettings(Checked):
 class ReplaySettings(Checked):
     source: str = setting("", "A video or a bag.")
     topic: str = setting("", "The image topic to play, in a bag with several cameras.")
+    depth_topic: str = setting("", "The depth topic, in a bag with several; `none` for no depth.")
+    camera_info_topic: str = setting("", "The calibration's topic, in a bag where it is not beside the image topic.")
     loop: bool = setting(True, "Start again at the end; otherwise exit.")
     speed: float = setting(1.0, "Relative to real time.", (0.01, 100.0))
     frame_id: str = setting("camera", "For a video's images; a bag's keep their own.")

@@ -1,17 +1,21 @@
 """Helpers that several test files share."""
 
 import json
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
+from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 
 from hrpose_core import Poses
 from hrpose_core.anatomy.similarity import joint_similarity
 from hrpose_core.anatomy.skeleton import LIMBS
-from hrpose_core.sources.videos import writing_video
+from hrpose_core.sinks.videos import writing_video
+from hrpose_core.wire.cdr import TYPES, header_at, new_message
+from hrpose_core.wire.topics import COMPRESSED_TYPE, FFMPEG_TYPE, FOXGLOVE_TYPE
 
 ROOT = Path(__file__).resolve().parents[1]
 CLIP = ROOT / "demo/park.mp4"
@@ -71,25 +75,62 @@ def write_video(path, images, rate=30):
 
 
 def damage(path):
-    """Zeroes a fifth of the file, from its middle on."""
+    """Zeroes the packets of a fifth of the frames, from the middle on."""
+    with av.open(str(path)) as container:
+        places = [(packet.pos, packet.size) for packet in container.demux()]
     with path.open("r+b") as file:
-        file.write(bytes(file.seek(path.stat().st_size // 2) * 2 // 5))
+        for position, size in places[len(places) // 2 :][: len(places) // 5]:
+            file.seek(position)
+            file.write(bytes(size))
     return path
 
 
-TYPES = get_typestore(Stores.ROS2_JAZZY)
+def bag_header(index, frame="lens"):
+    """Five indices make a second."""
+    return header_at(100 * 10**9 + round(index * 200_000_000), frame)
 
 
-def bag_message(kind, index, **fields):
-    stamp = TYPES.types["builtin_interfaces/msg/Time"](sec=100, nanosec=index * 200_000_000)
-    return TYPES.types[f"sensor_msgs/msg/{kind}"](header=TYPES.types["std_msgs/msg/Header"](stamp, "lens"), **fields)
+def bag_message(kind, index, frame="lens", **fields):
+    return TYPES.types[f"sensor_msgs/msg/{kind}"](header=bag_header(index, frame), **fields)
 
 
-def bag_image(pixels, index, encoding="bgr8"):
+def bag_image(pixels, index, encoding="bgr8", frame="lens"):
     height, width = pixels.shape[:2]
     data = np.frombuffer(pixels.tobytes(), np.uint8)
     layout = {"height": height, "width": width, "step": len(data) // height, "is_bigendian": 0}
-    return bag_message("Image", index, encoding=encoding, data=data, **layout)
+    return bag_message("Image", index, frame, encoding=encoding, data=data, **layout)
+
+
+def bag_transform(index, parent, child, shift=(0, 0, 0), turn=None):
+    """`turn` is one of scipy's rotations."""
+    kinds = {name: TYPES.types[f"geometry_msgs/msg/{name}"] for name in ("Vector3", "Quaternion", "Transform")}
+    quaternion = (0, 0, 0, 1) if turn is None else turn.as_quat()
+    transform = kinds["Transform"](kinds["Vector3"](*shift), kinds["Quaternion"](*quaternion))
+    stamped = TYPES.types["geometry_msgs/msg/TransformStamped"](bag_header(index, parent), child, transform)
+    return TYPES.types["tf2_msgs/msg/TFMessage"]([stamped])
+
+
+def video_packets(images, kind="foxglove", codec="libx264", options=None):
+    """The images as the messages of a compressed video, in the order in which an encoder gives them."""
+    encoder = av.CodecContext.create(codec, "w")
+    (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], "yuv420p"
+    encoder.time_base, encoder.options = (
+        Fraction(1, 5),
+        options or {"tune": "zerolatency", "x265-params": "log-level=0"},
+    )
+    frames = [av.VideoFrame.from_ndarray(image, "bgr24") for image in images]
+    for index, frame in enumerate(frames):
+        frame.pts = index
+    messages, name = [], {"libx264": "h264", "libx265": "h265"}[codec]
+    for packet in (packet for frame in (*frames, None) for packet in encoder.encode(frame)):
+        header, data = bag_header(packet.pts), np.frombuffer(bytes(packet), np.uint8)
+        if kind == "foxglove":
+            messages.append(new_message(FOXGLOVE_TYPE, timestamp=header.stamp, frame_id="lens", format=name, data=data))
+        elif kind == "ffmpeg":
+            messages.append(new_message(FFMPEG_TYPE, header=header, encoding=codec, pts=packet.pts, data=data))
+        else:
+            messages.append(new_message(COMPRESSED_TYPE, header=header, format=name, data=data))
+    return messages
 
 
 def bag_calibration(size, focal, centre=None, d=(), model="plumb_bob", roi=(0, 0, 0, 0), binning=0, p=None):
@@ -108,14 +149,27 @@ def bag_calibration(size, focal, centre=None, d=(), model="plumb_bob", roi=(0, 0
     return bag_message("CameraInfo", 0, roi=window, **fields)
 
 
-def write_bag(path, topics, storage=StoragePlugin.MCAP, compression=None):
+def write_bag(path, topics, storage=StoragePlugin.MCAP, compression=None, recorded=None):
+    """`recorded(topic, index, stamp)` gives the time of recording, which is otherwise the stamp."""
     writer = Writer(path, version=9, storage_plugin=storage)
     if compression:
         writer.set_compression(compression, CompressionFormat.ZSTD)
     with writer:
         for topic, messages in topics.items():
             connection = writer.add_connection(topic, messages[0].__msgtype__, typestore=TYPES)
-            for message in messages:
-                stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
-                writer.write(connection, stamp, TYPES.serialize_cdr(message, message.__msgtype__))
+            for index, message in enumerate(messages):
+                data = message if isinstance(message, bytes) else TYPES.serialize_cdr(message, message.__msgtype__)
+                stamp = _stamp_of(messages[index - 1] if isinstance(message, bytes) else message)
+                writer.write(connection, recorded(topic, index, stamp) if recorded else stamp, data)
     return path
+
+
+def _stamp_of(message):
+    message = message.transforms[0] if hasattr(message, "transforms") else message
+    stamp = message.timestamp if hasattr(message, "timestamp") else message.header.stamp
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+def read_bag(path, topic):
+    with AnyReader([path]) as reader:
+        return [reader.deserialize(data, c.msgtype) for c, _, data in reader.messages(reader.topics[topic].connections)]

@@ -9,16 +9,17 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from hrpose_core import Poses, Regions, Result
-from hrpose_core.anatomy.skeleton import LIMBS
-from hrpose_core.depth.bodies import body_pose, headings
+from hrpose_core.anatomy.skeleton import COCO, LIMBS
+from hrpose_core.depth.bodies import Axes, body_poses, yaws
 from hrpose_core.depth.lens import Lens
 from hrpose_core.depth.lifter import Lifter
+from hrpose_core.depth.pairing import DepthPairing
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.results import ESTIMATED, MEASURED, People
 from hrpose_core.tracking.tracks import State
 from hrpose_core.wire.clouds import track_table
 
-from support import STANDING, bag_calibration, bag_image, bag_message
+from support import STANDING, bag_calibration, bag_image, bag_message, bag_transform
 
 SIZE, FOCAL = (1280, 720), 700.0
 WRIST = 9
@@ -139,6 +140,8 @@ def test_millimetres_metres_and_compressed_depth_agree():
         swapped,
         compressed("16UC1", millimetres),
         compressed("32FC1", inverse),
+        bag_message("CompressedImage", 0, format="16UC1; png compressed ", data=cv2.imencode(".png", millimetres)[1]),
+        bag_message("CompressedImage", 0, format="32FC1; tiff compressed ", data=cv2.imencode(".tiff", metres)[1]),
     ):
         lifter = lifter_with()
         lifter.offer("depth", message)
@@ -189,7 +192,7 @@ def test_a_body_stands_at_its_hips_with_x_out_of_the_chest(turn):
     assert head == pytest.approx((0, -1, 0), abs=0.1)
 
 
-def test_velocity_is_in_metres_a_second_and_whoever_waits_keeps_their_place():
+def test_velocity_is_in_metres_a_second_and_whoever_waits_walks_on():
     lifter = lifter_with()
     for index in range(5):
         joints = figure(0.2 * index, 3 - 0.1 * index)
@@ -197,7 +200,7 @@ def test_velocity_is_in_metres_a_second_and_whoever_waits_keeps_their_place():
         result = replace(result_of(figure(0.6, 2.7)), ages=np.array([0.2])) if index == 4 else result_of(joints)
         space = lifter(result, header(index)).poses_3d
     assert np.median(space.velocities[0], 0) == pytest.approx((1, 0, -0.5), abs=0.05)
-    assert space.bodies[0, :3] == pytest.approx((0.6, 0, 2.7), abs=0.03)
+    assert space.bodies[0, :3] == pytest.approx((0.8, 0, 2.6), abs=0.03)
 
 
 def walked_up_to(lifter, frames, **changes):
@@ -228,5 +231,63 @@ def test_the_tracks_table_has_the_seen_and_the_hidden_by_id_and_the_hidden_walk_
 
 
 def test_a_heading_to_the_cameras_left_is_positive():
-    side_on = np.array([(0, -1, 1.8), (0, -1, 2.2), (0, -0.5, 1.9), (0, -0.5, 2.1)])  # the left side is the nearer
-    assert headings(body_pose(side_on)[None]) == pytest.approx([np.pi / 2], abs=0.01)
+    side_on = figure(0, turn=np.pi / 2)  # the left side is the nearer
+    axes = Axes.of("", 0)
+    assert yaws(body_poses(side_on[None], axes.up, np.zeros(3)), axes) == pytest.approx([np.pi / 2], abs=0.01)
+
+
+@pytest.mark.parametrize("last_seen", ["right_ear", "right_shoulder", "left_hip"])
+def test_a_close_up_faces_the_camera_with_its_head_up_wherever_the_unseen_joints_were_guessed(last_seen):
+    joints = figure(0, 2.5)
+    result, unseen = result_of(joints), COCO.joints.index(last_seen) + 1
+    result.poses.joints[0, unseen:] = (700, 5, 0)
+    (body,) = lifter_with(np.full((360, 640), 2.5, np.float32))(result, header()).poses_3d.bodies
+    chest, _, head = Rotation.from_quat(body[3:]).as_matrix().T
+    assert (chest[2], head[1]) == pytest.approx((-1, -1), abs=0.05)
+    assert body[:3] == pytest.approx((0, 0, 2.5), abs=0.15)
+
+
+@pytest.mark.parametrize("age", [0.067, -0.099])
+@pytest.mark.parametrize(("wall", "tracked"), [(3.8, True), (6, True), (3.8, False)])
+def test_stale_depth_puts_no_joint_of_a_walker_on_the_wall(age, wall, tracked):
+    lifter, errors = lifter_with(), []
+    for now in np.arange(8) / 30:
+        depth = bag_image(render(figure(1.4 * (now - age), 3), wall=wall), 5 * (now - age), "32FC1")
+        lifter.offer("depth", depth)
+        result = lifter(replace(result_of(figure(1.4 * now, 3)), tracked=tracked), header(5 * now))
+        errors.append(np.linalg.norm(result.poses_3d.xyz[0] - figure(1.4 * now, 3), axis=1))
+        lifter._pairing = DepthPairing()  # so that the next image finds no better depth
+    assert not (np.array(errors) > 0.5).any()
+    assert (np.array(errors) < 0.05).mean() > (0.8 if tracked else 0.1)
+
+
+def test_an_image_keeps_its_depth_however_long_its_poses_take():
+    lifter, right = lifter_with(), render(figure())
+    for index in range(150):
+        lifter.offer("depth", bag_image(right if index == 30 else np.ones((9, 16), "f4"), index, "32FC1"))
+        if index == 60:  # the image itself is a second late
+            lifter.expect(header(30))
+    assert error_of(lifter(result_of(figure()), header(30)), figure()) < 0.03
+
+
+@pytest.mark.parametrize(("baseline", "distance"), [(0.015, 2.5), (-0.06, 1.8), (0.12, 4.0)])
+def test_depth_that_is_not_aligned_gives_3d_with_its_calibration_and_transform(baseline, distance):
+    joints, turn, shift = figure(0.3, distance), Rotation.from_euler("xy", (0.05, 0.02)), (baseline, 0.01, 0.05)
+    depth = bag_image(render(turn.inv().apply(joints - shift), 1, wall=distance + 1.5), 0, "32FC1", frame="infrared")
+    lifter = lifter_with()
+    for role, message, cause in (
+        ("depth", depth, "no camera_info of its own"),
+        ("depth_info", bag_calibration(SIZE, FOCAL), "tf has no link between 'infrared' and 'lens'"),
+        ("tf_static", bag_transform(0, "lens", "infrared", shift, turn), ""),
+    ):
+        lifter.offer(role, message)
+        result = lifter(result_of(joints), header())
+        assert cause in lifter.problem
+    assert error_of(result, joints) < 0.03
+
+
+def test_each_person_without_3d_has_a_cause():
+    depth = render(figure(), wall=np.nan)
+    lifter = lifter_with(depth)
+    lifter(result_of(figure(), figure(-1)), header())
+    assert (lifter.problem, lifter.unplaced) == ("", {2: "the depth image has no valid value on them"})

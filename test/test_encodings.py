@@ -78,11 +78,24 @@ def test_big_endian_and_twelve_bit_images_keep_their_brightness():
         ("rgb8; png compressed bgr8", flat(B, G, R).reshape(HEIGHT, WIDTH, 3)),
         ("rgb8; png compressed rgb8", flat(R, G, B).reshape(HEIGHT, WIDTH, 3)),
         ("bayer_rggb8; png compressed ", mosaic("rggb")),
+        ("bayer_grbg16; tiff compressed ", mosaic("grbg").astype("u2") * 256),
+        ("rgb8; tiff compressed ", flat(R, G, B).reshape(HEIGHT, WIDTH, 3)),
+        ("rgba8; tiff compressed ", flat(R, G, B, 255).reshape(HEIGHT, WIDTH, 4)),
+        ("rgb16; tiff compressed ", flat(R, G, B).reshape(HEIGHT, WIDTH, 3).astype("u2") * 256),
+        ("bgr8; tiff compressed ", flat(B, G, R).reshape(HEIGHT, WIDTH, 3)),
+        ("rgb16; png compressed bgr16", flat(B, G, R).reshape(HEIGHT, WIDTH, 3).astype("u2") * 256),
+        ("yuv422; png compressed bgr8", flat(B, G, R).reshape(HEIGHT, WIDTH, 3)),
     ],
 )
 def test_the_last_word_of_a_compressed_format_tells_the_colours(description, stored):
-    image = SimpleNamespace(format=description, data=cv2.imencode(".png", stored)[1].tobytes())
-    assert (decoded(image) == (B, G, R)).all()
+    data = cv2.imencode(".tiff" if "tiff" in description else ".png", stored)[1].tobytes()
+    assert (decoded(SimpleNamespace(format=description, data=data)) == (B, G, R)).all()
+
+
+def test_a_mosaic_that_was_made_grey_for_jpeg_is_not_demosaiced_again():
+    stripes = np.tile(np.uint8((60, 180)), (HEIGHT, WIDTH // 2))
+    image = SimpleNamespace(format="bayer_rggb8; jpeg compressed mono8", data=cv2.imencode(".jpg", stripes)[1])
+    assert np.abs(decoded(image) - stripes[..., None]).max() < 8
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,18 @@ def test_labels_from_other_tools_mean_the_same(edited):
         document["images"][1] = {"id": "1", "file_name": "..\\images\\1.png"}
         document["annotations"][1] |= {"iscrowd": False, "area": None}
 
+    def roboflows(document):
+        document["categories"] = [{"id": 0, "name": "person"}, {"id": 1, "name": "person", "keypoints": COCO.joints}]
+        for person in document["annotations"]:
+            person["category_id"] = 1
+
     expected = edited(len).photos[1]
-    for labels in (edited(reversed_joints), edited(loosely_typed), edited(len, encoding="utf-8-sig", newline="\r\n")):
+    for labels in (
+        edited(reversed_joints),
+        edited(loosely_typed),
+        edited(roboflows),
+        edited(len, encoding="utf-8-sig", newline="\r\n"),
+    ):
         assert np.array_equal(labels.photos[1].joints, expected.joints)
         assert (labels.photos[1].size, labels.photos[1].areas) == (expected.size, expected.areas)
 
@@ -52,6 +62,10 @@ def test_labels_from_other_tools_mean_the_same(edited):
         ("annotations", {"bbox": [1, 2, "wide", 4]}, "'bbox' must hold numbers"),
         ("annotations", {"bbox": [1, 2, -3, 4]}, "negative size"),
         ("annotations", {"image_id": 9}, "no image has its image_id, 9"),
+        ("annotations", {"area": float("inf")}, "'area' holds a null, NaN or infinite"),
+        ("annotations", {"bbox": [1, 2, 1e300, 10**400]}, "'bbox' must hold numbers"),
+        ("images", {"id": float("inf")}, r"images\[1\]: cannot convert"),
+        ("images", {"width": 10**9, "height": 10**9}, "from 1 to 8192 pixels"),
         ("images", {"id": 0}, r"images\[1\]: another image has its id"),
         ("images", {"file_name": "9.png"}, "9.png is missing"),
         ("images", {"file_name": "../labels.json"}, r"images\[1\]: cannot identify"),
@@ -62,7 +76,15 @@ def test_the_record_at_fault_is_named(edited, part, changes, cause):
         edited(lambda document: document[part][1].update(changes))
 
 
-@pytest.mark.parametrize(("content", "cause"), [("{", "not JSON"), ("{}", "lacks 'annotations'"), ("[3]", "record 0")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{", "not JSON"),
+        pytest.param("[" * 10**5, "nested too deeply", id="deep"),
+        ("{}", "lacks 'annotations'"),
+        ("[3]", "record 0"),
+    ],
+)
 def test_a_foreign_file_is_one_line(tmp_path, content, cause):
     (tmp_path / "labels.json").write_text(content)
     with pytest.raises(InputError, match=cause):

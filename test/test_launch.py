@@ -89,6 +89,8 @@ print(len(with_large_frames(plan(given, Path()), Path(), {{}}, 9)[0]), passed_ov
 def test_settings_on_the_launch_line_reach_the_node_and_a_wrong_one_is_refused():
     given = {"estimator": "onnx", "preset": "fast", "weights": "2024", "device": "auto"}
     assert planned(**given, source="a.mp4")[0].values == given
+    robots = planned(rotate="270", target_frame="odom", ros4hri="True")[0].values
+    assert robots == {"rotate": 270, "target_frame": "odom", "ros4hri": True}
     with pytest.raises(SettingsError, match="preset must be one of"):
         planned(preset="quick")
 

@@ -29,7 +29,7 @@ def test_a_folder_as_people_keep_them(run, person, tmp_path, capsys):
     exif = PIL.Image.Exif()
     exif[274] = 6  # stored on its side, as phones do
     PIL.Image.fromarray(np.rot90(person)[..., ::-1]).save(folder / "phöne.JPG", exif=exif, quality=95)
-    for junk in ("._000042.png", "notes.txt", "broken.jpg"):
+    for junk in ("._000042.png", "notes.txt", "broken.jpg", "a.HEIC"):
         (folder / junk).write_text("junk")
 
     plain, turned = run(folder, "--render", tmp_path / "drawn")
@@ -41,7 +41,9 @@ def test_a_folder_as_people_keep_them(run, person, tmp_path, capsys):
     assert 0 < (cv2.imread(str(tmp_path / "drawn/000042.png")) != person).any(2).mean() < 0.1
     out, errors = capsys.readouterr()
     assert re.fullmatch(r"ms \d+\.\d", out.splitlines()[-1])
+    assert "2 frames, 2 skipped" in out
     assert "skipping broken.jpg" in errors
+    assert "skipping a.HEIC" in errors
 
 
 def test_a_video_gets_track_ids_and_a_rendered_copy(run, person, tmp_path):

@@ -12,9 +12,9 @@ from rosbags.convert import convert
 from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from hrpose_core import FrameError, InputError
+from hrpose_core.sinks.videos import writing_video
 from hrpose_core.sources import open_source
 from hrpose_core.sources.images import read_image
-from hrpose_core.sources.videos import writing_video
 
 from support import bag_calibration, bag_image, write_bag
 

@@ -22,9 +22,14 @@ _AXIS = (
 
 def statures(poses: Poses) -> Array:
     """How tall each person would stand, in pixels, judged by the limbs that are seen; 0 without any."""
-    seen = poses.seen[:, LIMBS].all(2)
-    lengths = np.linalg.norm(poses.xy[:, LIMBS[:, 0]] - poses.xy[:, LIMBS[:, 1]], axis=2)
-    return (lengths * seen).sum(1) / (seen @ LIMB_SHARES).clip(1e-9)
+    return statures_of(poses.xy, poses.seen)
+
+
+def statures_of(points: Array, seen: Array) -> Array:
+    """The same for joints [people, 17, 2 or 3] in any unit."""
+    whole_limbs = seen[:, LIMBS].all(2)
+    lengths = np.linalg.norm(points[:, LIMBS[:, 0]] - points[:, LIMBS[:, 1]], axis=2)
+    return np.where(whole_limbs, lengths, 0).sum(1) / (whole_limbs @ LIMB_SHARES).clip(1e-9)
 
 
 def body_boxes(poses: Poses) -> Array:

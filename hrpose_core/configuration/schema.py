@@ -22,7 +22,7 @@ class Setting:
     default: Any
     help: str
     within: tuple[float, float] | None = None
-    choices: tuple[str, ...] = ()
+    choices: tuple[Any, ...] = ()
     live: bool = False
     """May change while frames are being served."""
     used_by: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Setting:
     @property
     def allowed(self) -> str:
         if self.choices:
-            return ", ".join(self.choices)
+            return ", ".join(map(str, self.choices))
         return f"{self.within[0]} to {self.within[1]}" if self.within else ""
 
     def check(self, value: Any) -> Any:
@@ -66,7 +66,7 @@ class Setting:
 
     def _as_meant(self, value: Any) -> Any:
         """People type 5 for 5.0 and CUDA for cuda, and YAML reads a bare `true` among choices as a boolean."""
-        if self.choices and isinstance(value, str | bool):
+        if self.choices and self.kind is str and isinstance(value, str | bool):
             return str(value).strip().lower()
         if isinstance(value, os.PathLike):
             return os.fspath(value)

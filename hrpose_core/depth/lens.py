@@ -12,6 +12,8 @@ from hrpose_core.arrays import Array, Size
 from hrpose_core.errors import DepthError
 
 SAME_SHAPE = 0.02
+USUAL_FOCAL_LENGTH = 0.75
+"""In lengths of the image's long side: a lens of about 67 degrees."""
 _COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 _NO_MOTION = np.zeros(3)
 
@@ -44,6 +46,11 @@ class Lens:
             raise DepthError(f"distortion model {info.distortion_model!r} is none of {', '.join(_COEFFICIENTS)}")
         distortion = np.r_[info.d, np.zeros(count)][:count]
         return cls(focal * scale, centre, distortion, info.distortion_model == "equidistant")
+
+    @classmethod
+    def usual(cls, size: Size) -> Lens:
+        """A guess, for drawing without a calibration."""
+        return cls(np.full(2, USUAL_FOCAL_LENGTH * max(size)), np.subtract(size, 1) / 2)
 
     def pixels(self, rays: Array) -> Array:
         return self._distort(rays) * self.focal + self.centre

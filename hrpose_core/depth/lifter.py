@@ -1,153 +1,190 @@
-"""Gives one camera's results their third dimension, from whatever depth and calibration have arrived."""
+"""Gives one camera's results their third dimension, from whatever depth, calibration and tf have arrived."""
 
 from __future__ import annotations
 
-from collections import deque
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import statures
-from hrpose_core.anatomy.skeleton import TORSO
+from hrpose_core.anatomy.similarity import statures_of
 from hrpose_core.arrays import Array, Size
-from hrpose_core.depth.bodies import body_pose
+from hrpose_core.depth import rigid
+from hrpose_core.depth.bodies import Axes, body_poses, yaws
+from hrpose_core.depth.depth_view import DepthView
+from hrpose_core.depth.floor import guess_from_floor
 from hrpose_core.depth.lens import Lens, same_shape
-from hrpose_core.depth.sampling import joint_depths, quantile
+from hrpose_core.depth.motion import Motion
+from hrpose_core.depth.pairing import DepthPairing
+from hrpose_core.depth.sampling import quantile
 from hrpose_core.depth.settings import DepthSettings
+from hrpose_core.depth.transforms import TransformBuffer
+from hrpose_core.depth.uncertainty import covariances, range_errors
 from hrpose_core.errors import DepthError, FrameError
-from hrpose_core.results import ESTIMATED, MEASURED, Poses, Poses3D, Result
-from hrpose_core.tracking.one_euro import share
-from hrpose_core.wire.encodings import depth_from_message
-from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, seconds_of
+from hrpose_core.results import ESTIMATED, MEASURED, ON_FLOOR, People, Poses3D, Result
+from hrpose_core.wire.depth_images import depth_from_message
+from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, TF, TF_STATIC, frame_of, is_rectified, seconds_of
 
-DEPTH_IMAGES_KEPT = 8
-VELOCITY_CUTOFF = 2.0
+LONGEST_STEADY_SECONDS = 0.25
+"""Between two frames whose joints tell how fast they move."""
 
 
 class Lifter:
     """Takes sensor_msgs messages, from rclpy or from a bag. `offer` may be called from another thread."""
 
-    def __init__(self, settings: DepthSettings | None = None, image_topic: str = "", depth_topic: str = "") -> None:
-        self.settings = settings or DepthSettings()
+    def __init__(
+        self,
+        settings: DepthSettings | None = None,
+        image_topic: str = "",
+        depth_topic: str = "",
+        transforms: TransformBuffer | None = None,
+    ) -> None:
+        """The topics' names tell whether their images are rectified. Cameras may share their `transforms`."""
+        self.settings, self._transforms = settings or DepthSettings(), transforms or TransformBuffer()
         asked = self.settings.rectified
-        self._rectified = _is_rectified(image_topic, False) if asked == "auto" else asked == "true"
-        self._depth_rectified = _is_rectified(depth_topic, self._rectified)
-        self._offered: dict[str, deque[Any]] = {
-            role: deque(maxlen=DEPTH_IMAGES_KEPT if role == DEPTH else 1) for role in (CAMERA_INFO, DEPTH, DEPTH_INFO)
-        }
-        self._last: tuple[float, Result] | None = None
-        self._last_seen: dict[int, tuple[Poses3D, int]] = {}
-        """By track id, the space and the row in which each person was last seen."""
+        self._rectified = is_rectified(image_topic) if asked == "auto" else asked == "true"
+        self._depth_rectified = is_rectified(depth_topic, self._rectified)
+        self._infos: dict[str, Any] = {}
+        self._pairing, self._motion = DepthPairing(), Motion()
+        self._last_rays: tuple[float, dict[int, Array]] = 0.0, {}
         self.problem = ""
-        """Why the last result got no measured depth, though depth or an estimate was asked for."""
+        """What is wrong with the depth, the calibration or tf, as of the last result."""
+        self.unplaced: dict[int, str] = {}
+        """By track id, why each person of the last result who has no 3D has none."""
 
     def offer(self, role: str, message: Any) -> None:
-        """`role` is `camera_info`, `depth` or `depth_info`."""
-        self._offered[role].append(message)
+        """`role` is `camera_info`, `depth`, `depth_info`, `tf` or `tf_static`."""
+        if role == DEPTH:
+            self._pairing.offer(message)
+        elif role in (TF, TF_STATIC):
+            self._transforms.add(message, role == TF_STATIC)
+        else:
+            self._infos[role] = message
+
+    def expect(self, header: Any) -> None:
+        """Holds on to the depth of the image with this header, while its poses are being found."""
+        self._pairing.expect(seconds_of(header))
 
     def lens(self, size: Size) -> Lens:
-        if not self._offered[CAMERA_INFO]:
+        if CAMERA_INFO not in self._infos:
             raise DepthError("no camera_info has arrived")
-        return Lens.from_info(self._offered[CAMERA_INFO][-1], size, self._rectified)
+        return Lens.from_info(self._infos[CAMERA_INFO], size, self._rectified)
+
+    def lens_or_guess(self, size: Size) -> Lens:
+        try:
+            return self.lens(size)
+        except DepthError:
+            return Lens.usual(size)
 
     def __call__(self, result: Result, header: Any) -> Result:
-        """The result with its `space`, if it can have one. Never waits."""
-        last, self._last, self.problem = self._last, None, ""
-        if header is None or not (self._offered[DEPTH] or self.settings.estimate_distance):
+        """The result with its `poses_3d`, if it can have any. Never waits."""
+        settings, track_ids, self.problem = self.settings, result.track_ids.tolist(), ""
+        result = replace(result, target_frame=settings.target_frame)
+        self._motion.keep_only({*track_ids, *result.hidden.track_ids.tolist()} if result.tracked else set())
+        if header is None or not (self._pairing.nearest or settings.floor_frame or settings.estimate_distance):
+            cause = "there is no depth, and neither floor_frame nor estimate_distance is set"
+            if header is None:
+                cause = "videos and photos have no calibration"
+            self.problem, self.unplaced = cause if settings.target_frame else "", dict.fromkeys(track_ids, cause)
             return result
+        self.expect(header)
+        stamp = seconds_of(header)
         try:
-            lens = self.lens(result.size)
+            people = self._place(result, header)
         except DepthError as error:
-            self.problem = str(error)
+            self.problem, self.unplaced = str(error), dict.fromkeys(track_ids, str(error))
             return result
-        space, now = self._space(result, header, lens), seconds_of(header)
-        if last and now > last[0] and result.tracked and last[1].tracked:
-            _carry_on(space, result, now - last[0], last[1])
-        self._last = now, replace(result, poses_3d=space, hidden_3d=self._predict(result, space))
-        return self._last[1]
+        seen = People(result.poses, result.track_ids, result.ages)
+        self._motion.update(people, seen, stamp, smooth=bool(settings.target_frame))
+        return replace(result, poses_3d=people, hidden_3d=self._motion.predict(result.hidden, stamp))
 
-    def _predict(self, result: Result, space: Poses3D) -> Poses3D:
-        """Where the hidden are, if they have kept their velocity."""
-        ids, known = result.hidden.track_ids.tolist(), self._last_seen
-        predicted = Poses3D.unknown(len(ids))
-        for row, track_id in enumerate(ids):
-            if track_id in known:
-                then, their_row = known[track_id]
-                velocity = then.body_velocities[their_row]
-                predicted.bodies[row], predicted.velocities[row] = then.bodies[their_row], velocity
-                predicted.bodies[row, :3] += np.nan_to_num(velocity) * result.hidden.ages[row]
-                predicted.sources[row] = then.sources[their_row]
-        self._last_seen = {track_id: known[track_id] for track_id in ids if track_id in known}
-        self._last_seen |= {track_id: (space, row) for row, track_id in enumerate(result.track_ids.tolist())}
-        return predicted
+    def _place(self, result: Result, header: Any) -> Poses3D:
+        """As measured in this frame alone, in the output frame."""
+        lens, target = self.lens(result.size), self.settings.target_frame
+        to_target = self._transforms.lookup(target or header.frame_id, header.frame_id, seconds_of(header))
+        directions = np.insert(lens.rays(result.poses.xy), 2, 1, 2)
+        depths, sources, camera_height = self._depths(result, header, directions)
+        # A joint that is seen, but in a hole of the depth, still tells where the body is: at the depth of the rest.
+        usual_depths = quantile(depths, 0.5)
+        filled = np.where(np.isnan(depths) & result.poses.seen, usual_depths[:, None], depths)
+        axes, camera = Axes.of(target, result.rotate), to_target[:3, 3]
+        bodies = body_poses(rigid.apply(to_target, directions * filled[..., None]), axes.up, camera)
+        errors = range_errors(sources.max(1), usual_depths, camera_height)
+        return replace(
+            Poses3D.unknown(len(bodies)),
+            xyz=rigid.apply(to_target, directions * depths[..., None]),
+            sources=sources,
+            bodies=bodies,
+            covariances=covariances(bodies[:, :3] - camera, errors),
+            yaws=yaws(bodies, axes),
+        )
 
-    def _space(self, result: Result, header: Any, lens: Lens) -> Poses3D:
-        poses, rays = result.poses, lens.rays(result.poses.xy)
-        depths = np.full(poses.seen.shape, np.nan)
-        try:
-            if self._offered[DEPTH]:
-                depths = self._measure(result, header, rays)
-        except (DepthError, FrameError) as error:
-            self.problem = str(error)
-        sources = MEASURED * np.isfinite(depths)
-        if self.settings.estimate_distance:
-            apparent = _statures_at(poses, rays)[:, None]
-            guessed = poses.seen & (apparent > 0) & ~sources.any(1, keepdims=True)
-            depths = np.where(guessed, self.settings.person_height / apparent.clip(1e-9), depths)
-            sources[guessed] = ESTIMATED
-        directions = np.insert(rays, 2, 1, 2)
-        # A planner needs a person whose hips are out of view, too: they are put at the depth of the rest.
-        torso_depths = np.where(np.isnan(depths), quantile(depths, 0.5)[:, None], depths)[:, TORSO, None]
-        torsos = directions[:, TORSO] * torso_depths
-        bodies = [body_pose(torso) if np.isfinite(torso).all() else np.full(7, np.nan) for torso in torsos]
-        xyz = directions * depths[..., None]
-        return Poses3D(xyz, np.full_like(xyz, np.nan), sources, np.reshape(bodies, (-1, 7)))
+    def _depths(self, result: Result, header: Any, directions: Array) -> tuple[Array, Array, float]:
+        """Each joint's depth and its source, both [people, 17], and the camera's height if the floor is known."""
+        poses, settings, camera_height = result.poses, self.settings, np.nan
+        depths, sources = np.full(poses.seen.shape, np.nan), np.zeros(poses.seen.shape, int)
+        causes = np.full(len(poses), "none of their limbs is seen", object)
 
-    def _measure(self, result: Result, header: Any, rays: Array) -> Array:
-        now = seconds_of(header)
-        message = min(reversed(self._offered[DEPTH].copy()), key=lambda depth: abs(seconds_of(depth.header) - now))
-        if message.header.frame_id.lstrip("/") != header.frame_id.lstrip("/"):
-            raise DepthError(
-                f"depth is in frame {message.header.frame_id!r} and the image in {header.frame_id!r}; "
-                "use depth that is aligned to the image"
-            )
-        if abs(seconds_of(message.header) - now) > self.settings.depth_tolerance:
+        def take(source: int, found: Array) -> None:
+            """For those who have no depth from a better source."""
+            chosen = np.isfinite(found) & ~sources.any(1, keepdims=True)
+            depths[chosen], sources[chosen] = found[chosen], source
+
+        if self._pairing.nearest:
+            try:
+                take(MEASURED, self._measure(result, header, directions))
+                causes[:] = "the depth image has no valid value on them"
+            except (DepthError, FrameError) as error:
+                causes[:] = self.problem = str(error)
+        if settings.floor_frame:
+            try:
+                to_floor = self._transforms.lookup(settings.floor_frame, header.frame_id, seconds_of(header))
+                found, has_feet, camera_height = guess_from_floor(directions, poses.joints[..., 2], to_floor)
+                take(ON_FLOOR, found)
+                causes[:] = "their feet are not seen on the floor"
+                causes[has_feet] = "standing on the floor, they would have an impossible height"
+            except DepthError as error:
+                causes[:] = self.problem = str(error)
+        if settings.estimate_distance:
+            apparent = statures_of(directions, poses.seen)[:, None]
+            take(ESTIMATED, settings.person_height / np.where(poses.seen & (apparent > 0), apparent, np.nan))
+        without = ~sources.any(1)
+        self.unplaced = dict(zip(result.track_ids[without].tolist(), causes[without], strict=True))
+        return depths, sources, camera_height
+
+    def _measure(self, result: Result, header: Any, directions: Array) -> Array:
+        """In depth from a moment earlier or later, each joint is looked up where it was then."""
+        message, now = self._pairing.nearest, seconds_of(header)
+        (then, last), track_ids = self._last_rays, result.track_ids.tolist()
+        self._last_rays = now, dict(zip(track_ids, directions, strict=True)) if result.tracked else {}
+        offset = seconds_of(message.header) - now
+        if abs(offset) > self.settings.depth_tolerance:
             raise DepthError(
                 f"no depth image is within depth_tolerance ({self.settings.depth_tolerance} s) of the image"
             )
-        depth, metres_a_unit = depth_from_message(message)
-        size: Size = (depth.shape[1], depth.shape[0])
-        if self._offered[DEPTH_INFO] and self._offered[DEPTH_INFO][-1].k[0]:
-            xy = Lens.from_info(self._offered[DEPTH_INFO][-1], size, self._depth_rectified).pixels(rays)
-        elif same_shape(size, result.size):
-            xy = Lens.from_info(self._offered[CAMERA_INFO][-1], size, self._depth_rectified).pixels(rays)
-        else:
+        directions, unfollowed = directions.copy(), np.ones(len(track_ids), bool)
+        for row, track_id in enumerate(track_ids):
+            if track_id in last and 0 < now - then < LONGEST_STEADY_SECONDS:
+                directions[row] += (directions[row] - last[track_id]) * offset / (now - then)
+                unfollowed[row] = False
+        return self._view(message, header, result.size).measure(directions, result.poses.seen, unfollowed)
+
+    def _view(self, message: Any, header: Any, image_size: Size) -> DepthView:
+        pixels, metres_a_unit = depth_from_message(message)
+        size: Size = (pixels.shape[1], pixels.shape[0])
+        info, from_camera = self._infos.get(DEPTH_INFO), None
+        has_own_info = info is not None and info.k[0]
+        if frame_of(message.header) != frame_of(header):
+            try:
+                if not has_own_info:
+                    raise DepthError("it has no camera_info of its own")
+                from_camera = self._transforms.lookup(message.header.frame_id, header.frame_id, seconds_of(header))
+            except DepthError as error:
+                frames = f"depth is in frame {message.header.frame_id!r} and the image in {header.frame_id!r}"
+                raise DepthError(
+                    f"{frames}, and {error}; supply that, or depth that is aligned to the image"
+                ) from error
+        elif not (has_own_info or same_shape(size, image_size)):
             raise DepthError(f"depth is {size[0]} x {size[1]}, unlike the image's shape, and has no camera_info")
-        return joint_depths(depth, metres_a_unit, xy, result.poses.seen, _statures_at(result.poses, xy))
-
-
-def _is_rectified(topic: str, otherwise: bool) -> bool:
-    words = topic.replace("/", "_").split("_")
-    return any(word.startswith("rect") for word in words) or (otherwise and "raw" not in words)
-
-
-def _statures_at(poses: Poses, xy: Array) -> Array:
-    return statures(Poses(np.dstack((xy, poses.joints[..., 2])), poses.scores))
-
-
-def _carry_on(space: Poses3D, result: Result, seconds: float, previous: Result) -> None:
-    """Velocities for those who were there before. Whoever was not read keeps what was measured when they were."""
-    last = cast(Poses3D, previous.poses_3d)
-    rows_by_id = {track_id: row for row, track_id in enumerate(previous.track_ids.tolist())}
-    rows = np.array([rows_by_id.get(track_id, -1) for track_id in result.track_ids.tolist()], int)
-    read, waiting = (rows >= 0) & (result.ages == 0), (rows >= 0) & (result.ages > 0)
-    comparable = (space.sources[read] == last.sources[rows[read]])[..., None]
-    elapsed = (seconds + previous.ages[rows[read]])[:, None, None]
-    moved = np.where(comparable, (space.xyz[read] - last.xyz[rows[read]]) / elapsed, np.nan)
-    before = last.velocities[rows[read]]
-    space.velocities[read] = np.where(
-        np.isnan(before), moved, before + share(VELOCITY_CUTOFF, elapsed) * (moved - before)
-    )
-    for name in ("xyz", "velocities", "sources", "bodies"):
-        getattr(space, name)[waiting] = getattr(last, name)[rows[waiting]]
+        lens = Lens.from_info(info if has_own_info else self._infos[CAMERA_INFO], size, self._depth_rectified)
+        return DepthView(pixels, metres_a_unit, lens, from_camera, abs(seconds_of(message.header) - seconds_of(header)))

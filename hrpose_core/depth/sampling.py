@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from hrpose_core.anatomy.similarity import statures_of
+from hrpose_core.anatomy.skeleton import TORSO
 from hrpose_core.arrays import Array
+from hrpose_core.imaging import geometry
 
 _GRID = np.dstack(np.meshgrid(np.linspace(-1, 1, 9), np.linspace(-1, 1, 9))).reshape(-1, 2)
 _DISC = np.array(sorted((point for point in _GRID if np.hypot(*point) <= 1), key=lambda point: np.hypot(*point)))
@@ -13,24 +16,47 @@ RADIUS = 0.02
 LEAST_RADIUS_PIXELS = 1.5
 FOREGROUND = 0.15
 """The share of a disc that must be at least as near as a surface, for it to be more than speckle."""
-SURFACE_METRES = 0.1
+SURFACE_NOISE, SURFACE_METRES = 0.007, (0.1, 0.5)
+"""How thick one surface may seem: a share of the depth's square, as stereo noise grows, within these bounds."""
 INNERMOST = 9
-REACH_METRES = 1.2
+BODY_METRES = 1.2
 """A joint is never farther than this before or behind the middle of its body."""
+STALE_SECONDS, STALE_BEHIND_METRES = 0.015, 0.5
+"""In depth from another moment a limb may have moved, so what lies farther behind the body is taken for the wall."""
+RUNNING_SPEED = 2.0
+"""In a person's heights a second."""
 
 
-def joint_depths(depth: Array, metres_a_unit: float, xy: Array, seen: Array, statures: Array) -> Array:
-    """[people, joints] in metres, NaN where unknown. `xy` and `statures` are in pixels of `depth`."""
-    radii = (RADIUS * statures).clip(LEAST_RADIUS_PIXELS)
-    points = (xy[:, :, None] + radii[:, None, None, None] * _DISC).round()
-    inside = ((points >= 0) & (points < depth.shape[::-1])).all(3) & seen[..., None]
-    x, y = np.moveaxis(np.where(inside[..., None], points, 0).astype(int), 3, 0)
+def depths_at(depth: Array, metres_a_unit: float, xy: Array) -> Array:
+    """In metres under the points [..., 2]; NaN in a hole and outside the image."""
+    points = xy.round()
+    inside: Array = np.all((points >= 0) & (points < depth.shape[::-1]), axis=-1)
+    x, y = np.moveaxis(np.where(inside[..., None], points, 0).astype(int), -1, 0)
     samples = depth[y, x].astype(float) * metres_a_unit
-    samples = np.where(inside & np.isfinite(samples) & (samples > 0), samples, np.nan)
+    return np.where(inside & np.isfinite(samples) & (samples > 0), samples, np.nan)
 
+
+def joint_depths(
+    depth: Array, metres_a_unit: float, xy: Array, seen: Array, staleness: float, unfollowed: Array
+) -> Array:
+    """[people, joints] in metres, NaN where unknown. `xy` is in pixels of `depth`.
+
+    Its stamp is `staleness` seconds from the image's. The `unfollowed` people's joints could not be moved to that time.
+    """
+    statures = statures_of(xy, seen)
+    radii = (RADIUS * statures).clip(LEAST_RADIUS_PIXELS)
+    samples = depths_at(depth, metres_a_unit, xy[:, :, None] + radii[:, None, None, None] * _DISC)
+    samples[~seen] = np.nan
     body = quantile(quantile(samples, FOREGROUND), 0.5)
-    samples = _near(samples, body[:, None], REACH_METRES)
-    surface = _near(samples, quantile(samples, FOREGROUND), SURFACE_METRES)
+    if staleness > STALE_SECONDS:
+        middles = geometry.middles(geometry.bounds(xy, seen & np.isin(np.arange(seen.shape[1]), TORSO)))
+        ranges = (RADIUS + RUNNING_SPEED * staleness) * statures
+        around = depths_at(depth, metres_a_unit, middles[:, None] + ranges[:, None, None] * _DISC)
+        body = np.where(unfollowed, np.fmin(body, quantile(around, FOREGROUND)), body)
+        samples[samples > body[:, None, None] + STALE_BEHIND_METRES] = np.nan
+    samples = _near(samples, body[:, None], BODY_METRES)
+    nearest = quantile(samples, FOREGROUND)
+    surface = _near(samples, nearest, (SURFACE_NOISE * nearest[..., None] ** 2).clip(*SURFACE_METRES))
     # A limb that points at the camera slopes across the disc, so only its innermost samples count.
     return quantile(np.where(np.isfinite(surface).cumsum(-1) <= INNERMOST, surface, np.nan), 0.5)
 
@@ -41,5 +67,5 @@ def quantile(values: Array, share: float) -> Array:
     return np.take_along_axis(np.sort(values), index, -1)[..., 0]
 
 
-def _near(samples: Array, depths: Array, metres: float) -> Array:
+def _near(samples: Array, depths: Array, metres: Array | float) -> Array:
     return np.where(np.abs(samples - depths[..., None]) <= metres, samples, np.nan)

@@ -47,7 +47,7 @@ def score_pipelines(pipelines: Mapping[str, PosePipeline], labels: Labels, canva
         frame, corner = canvas.place(photo)
         for name, pipeline in pipelines.items():
             if not milliseconds[name]:  # the first frame prepares the engines, which belongs to start-up
-                pipeline(frame)
+                pipeline.warm_up(frame)
             result = pipeline(frame)
             poses = replace(result.poses, joints=result.poses.joints - (*corner, 0))
             regions = replace(result.regions, boxes=result.regions.boxes - np.tile(corner, 2))

@@ -23,8 +23,12 @@ class DeviceFrame:
         self.size = frame.size
         stored, bgr_channels = frame.stored()
         pixels = torch.tensor(stored, device=device)
-        planes = torch.stack([pixels[..., channel] for channel in bgr_channels])
-        self._halvings = [planes[None] - float(GREY)]  # grey is zero here, which is what grid_sample pads with
+        planes = torch.stack([pixels[..., channel].float() for channel in bgr_channels])
+        if frame.gain != 1:
+            planes = planes.mul_(frame.gain).clamp_(max=255)
+        if frame.turn.degrees:
+            planes = planes.rot90(-frame.turn.degrees // 90, (1, 2))
+        self._halvings = [planes[None].sub_(GREY)]  # grey is zero here, which is what grid_sample pads with
 
     def shrink(self, size: Size) -> Tensor:
         if self.size[0] % size[0] or self.size[1] % size[1]:

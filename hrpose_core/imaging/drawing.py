@@ -14,6 +14,7 @@ from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Result
 
 WHITE = (255, 255, 255)
+RULED_OUT_BRIGHTNESS = 0.35
 _FRACTION_BITS = 4  # OpenCV draws at sub-pixel positions in fixed point
 
 
@@ -30,6 +31,7 @@ def visible_limbs(points: Array, seen: Array) -> Array:
 def draw_overlay(frame: HostFrame, result: Result, longest_side: int | None = None) -> Pixels:
     size = _fitted(frame.size, longest_side)
     image, picture = frame.shrink(size).copy(), geometry.Crop(geometry.whole(size), frame.size)
+    _draw_zones(image, result)
     _draw_regions(image, result)
     weight = max(round(max(size) / 600), 1)
     for joints, track_id in zip(result.poses.joints.copy(), result.track_ids.tolist(), strict=True):
@@ -53,6 +55,13 @@ def draw_heatmap(frame: HostFrame, result: Result, longest_side: int | None = No
     image = cv2.addWeighted(frame.shrink(size), 0.35, cv2.applyColorMap(heat, cv2.COLORMAP_INFERNO), 0.9, 0)
     _draw_regions(image, result)
     return image
+
+
+def _draw_zones(image: Pixels, result: Result) -> None:
+    """Darkens what is ruled out."""
+    if result.watched is not None:
+        watched = cv2.resize(result.watched, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        cv2.copyTo(cv2.convertScaleAbs(image, alpha=RULED_OUT_BRIGHTNESS), 1 - watched, image)
 
 
 def _draw_regions(image: Pixels, result: Result) -> None:

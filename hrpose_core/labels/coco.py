@@ -11,6 +11,7 @@ import numpy as np
 from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array, Size
 from hrpose_core.imaging import geometry
+from hrpose_core.imaging.frame import check_size
 from hrpose_core.labels.photos import FILLED_SHARE, UNKNOWN, Labels, Photo, blaming, boxes_around, image_file, numbers
 
 DOUBTFUL = "doubtful"
@@ -27,13 +28,17 @@ class _Entry(NamedTuple):
 
 def from_coco(document: dict[str, Any], images: Path) -> Labels:
     annotations, categories = document["annotations"], document.get("categories") or [{"id": 1}]
-    person = next((c for c in categories if c.get("keypoints") or c.get("name") == "person"), categories[0])
+    # Roboflow puts a category of the same name first, which stands for the whole set and labels nobody.
+    used = {str(record.get("category_id")) for record in annotations if isinstance(record, dict)}
+    likely = [c for c in categories if c.get("keypoints") or str(c.get("name")).lower() == "person"]
+    person = max(likely or categories, key=lambda c: (str(c["id"]) in used, bool(c.get("keypoints"))))
     order, files = _joint_order(person), dict[int, tuple[Path, Size]]()
     for row, image in enumerate(document["images"]):
         with blaming(f"images[{row}]"):
             path, size = image_file(images, image["file_name"])
             if image.get("width") and image.get("height"):
                 size = int(image["width"]), int(image["height"])
+                check_size(*size)
             if files.setdefault(int(image["id"]), (path, size))[0] != path:
                 raise ValueError(f"another image has its id, {image['id']}")
 
@@ -46,9 +51,10 @@ def from_coco(document: dict[str, Any], images: Path) -> Labels:
             kind = decoys if category != int(person["id"]) else crowds if int(record.get("iscrowd") or 0) else people
             joints = _joints(record, files[image_id][1])[order] if kind is people else np.zeros((_JOINTS, 3))
             box = _box(record, joints)
-            kind[image_id].append(
-                _Entry(box, joints, float(record.get("area") or FILLED_SHARE * geometry.areas(box)), row)
-            )
+            area = numbers(record, "area", ()) if record.get("area") else FILLED_SHARE * geometry.areas(box)
+            if area < 0:
+                raise ValueError("'area' must not be negative")
+            kind[image_id].append(_Entry(box, joints, float(area), row))
 
     def photo(image_id: int) -> Photo:
         own, crowd = people[image_id], crowds[image_id]

@@ -18,6 +18,7 @@ from hrpose_core.imaging import geometry
 from hrpose_core.sources.images import read_image
 
 UNKNOWN = -1
+LARGEST_NUMBER = 1e9
 FILLED_SHARE = 0.53
 """How much of their box a person fills, on average."""
 
@@ -100,12 +101,14 @@ def image_file(folder: Path, name: str) -> tuple[Path, Size]:
 def numbers(record: dict[str, Any], key: str, shape: tuple[int, ...]) -> Array:
     try:
         values = np.array(record[key], float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{key!r} must hold numbers only") from error
     if values.size != np.prod(shape):
         raise ValueError(f"{key!r} must hold {np.prod(shape)} numbers, not {values.size}")
     if not np.isfinite(values).all():
         raise ValueError(f"{key!r} holds a null, NaN or infinite value")
+    if np.abs(values).max() > LARGEST_NUMBER:
+        raise ValueError(f"{key!r} holds a value beyond any image's size")
     return values.reshape(shape)
 
 
@@ -116,5 +119,15 @@ def blaming(place: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise InputError(f"{place}: it lacks {error}") from error
-    except (InputError, ValueError, TypeError, AttributeError, OSError, PIL.Image.DecompressionBombError) as error:
+    except RecursionError as error:
+        raise InputError(f"{place}: it is nested too deeply") from error
+    except (
+        InputError,
+        OverflowError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OSError,
+        PIL.Image.DecompressionBombError,
+    ) as error:
         raise InputError(f"{place}: {first_line(error)}") from error

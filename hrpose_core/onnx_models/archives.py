@@ -62,5 +62,5 @@ def _instructions(text: bytes, path: Path) -> Instructions:
             size = width, height
         codecs = [task.get("params", {}).get("type") for task in tasks]
         return Instructions(normalisation, size, "corner" if "MSRAHeatmap" in codecs else None)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise WeightsError(f"{path}: its {_PIPELINE} is not as MMDeploy writes it ({error!r})") from error

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from hrpose_core.errors import InputError
 from hrpose_core.sources.images import SUFFIXES, Images
-from hrpose_core.sources.protocols import Source
+from hrpose_core.sources.protocols import Source, TopicChoice
 from hrpose_core.sources.videos import VIDEO_SUFFIXES, Video
 
 _BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 RECORDING_SUFFIXES = {*SUFFIXES, *VIDEO_SUFFIXES, *_BAG_SUFFIXES}
+NO_CHOICE = TopicChoice()
 
 
 def _bag_files(path: Path) -> list[Path]:
@@ -24,12 +25,11 @@ def _bag_files(path: Path) -> list[Path]:
     return [] if has_images else [file for file in files if file.suffix in _BAG_SUFFIXES]
 
 
-def open_source(path: Path, topic: str = "") -> Source:
-    """`topic` picks the camera in a bag that has several."""
+def open_source(path: Path, choice: TopicChoice = NO_CHOICE) -> Source:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if files := _bag_files(path):
         from hrpose_core.sources.bags import Bag
 
-        return Bag(path, files, topic)
+        return Bag(path, files, choice)
     return Images(path) if path.is_dir() or path.suffix.lower() in SUFFIXES else Video(path)

@@ -14,11 +14,15 @@ import PIL.ImageOps
 
 from hrpose_core.arrays import Pixels
 from hrpose_core.errors import FrameError, InputError
+from hrpose_core.imaging.exposure import amplified, needed_gain
 from hrpose_core.imaging.frame import HostFrame, check_size
 from hrpose_core.sources.protocols import Shot
 from hrpose_core.support.files import write_atomically
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+OTHER_PICTURES = {".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".jfif", ".exr", ".tga", ".psd"}
+OTHER_PICTURES |= {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".raw"}
+"""Not read, but in a folder they are counted and named."""
 
 
 def read_image(path: Path, upright: bool = True) -> Pixels:
@@ -34,12 +38,16 @@ def read_image(path: Path, upright: bool = True) -> Pixels:
     except (FrameError, PIL.Image.DecompressionBombError) as error:
         raise InputError(f"{path} is too large: {error}") from error
     except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} is damaged, or not an image") from error
-    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+        raise _unreadable(path) from error
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if image is None:
-        raise InputError(f"{path} is damaged, or not an image")
-    return image
+    if image is None or image.dtype not in (np.uint8, np.uint16):
+        raise _unreadable(path)
+    return image if image.itemsize == 1 else amplified(image, needed_gain(image))
+
+
+def _unreadable(path: Path) -> InputError:
+    return InputError(f"{path} is damaged, or not an image of 8 or 16 bits")
 
 
 def write_image(path: Path, image: Pixels) -> None:
@@ -51,9 +59,9 @@ def write_image(path: Path, image: Pixels) -> None:
     )
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, suffixes: set[str] = SUFFIXES) -> list[Path]:
     """The folder's images by name, without hidden files such as the `._*` ones that macOS leaves."""
-    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+    paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
     if not paths:
         raise InputError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
     return paths
@@ -65,15 +73,20 @@ class Images:
     rate: float | None = None
 
     def __init__(self, path: Path) -> None:
+        self.topics = dict[str, str]()
         self._files: dict[int, Path] = {}
-        for index, file in enumerate(list_images(path) if path.is_dir() else [path]):
+        files = list_images(path, SUFFIXES | OTHER_PICTURES) if path.is_dir() else [path]
+        self._others = [file for file in files if file.suffix.lower() in OTHER_PICTURES]
+        for index, file in enumerate(file for file in files if file.suffix.lower() not in OTHER_PICTURES):
             image_id = int(file.stem) if file.stem.isdecimal() else index
             if self._files.setdefault(image_id, file) != file:
                 raise InputError(f"{self._files[image_id]} and {file} would both get image_id {image_id}; rename one")
-        self.count = len(self._files)
+        self.count = len(files)
 
     def __iter__(self) -> Iterator[Shot]:
-        return (Shot(image_id, partial(_load, file), file.name) for image_id, file in self._files.items())
+        yield from (Shot(image_id, partial(_load, file), file.name) for image_id, file in self._files.items())
+        cause = "files of this kind are not read: convert it to JPEG or PNG"
+        yield from (Shot.damaged(-1, cause, file_name=file.name) for file in self._others)
 
 
 def _load(path: Path) -> HostFrame:

@@ -4,9 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
+from hrpose_core.errors import FrameError
 from hrpose_core.imaging.frame import HostFrame
+
+USUAL_RATE = 30.0
+
+
+class TopicChoice(NamedTuple):
+    """A user's choice among a bag's topics; those left empty are found."""
+
+    image: str = ""
+    depth: str = ""
+    """`none` for no depth."""
+    camera_info: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,15 @@ class Shot:
     header: Any = None
     """From a bag."""
     companions: Sequence[tuple[str, Any]] = ()
-    """From a bag: the depth and calibration messages around this image, each with its role."""
+    """From a bag: this image's depth, and the calibration and tf that are new since the last, each with its role."""
+
+    @classmethod
+    def damaged(cls, number: int, cause: str, **fields: Any) -> Shot:
+        return cls(number, partial(_refuse, cause), **fields)
+
+
+def _refuse(cause: str) -> HostFrame:
+    raise FrameError(cause)
 
 
 class Source(Protocol):
@@ -28,5 +49,7 @@ class Source(Protocol):
     """Frames a second; None for unrelated images."""
     count: int
     """An estimate for a video, and 0 if it gives none."""
+    topics: dict[str, str]
+    """By role, those of a bag that are read."""
 
     def __iter__(self) -> Iterator[Shot]: ...

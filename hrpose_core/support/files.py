@@ -34,11 +34,11 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 def prepare_outputs(inputs: list[Path | str | None], outputs: list[Path | None]) -> None:
     """Makes the outputs' folders, and refuses before the work what could not or must not be written after it.
 
-    A folder among the inputs stands for what it holds, but for JSON.
+    A folder among the inputs stands for what it holds, but for JSON and CSV.
     """
     taken = [Path(path).expanduser().resolve() for path in inputs if path]
     for output in (path.resolve() for path in outputs if path):
-        holder = output.parent if output.is_file() and output.suffix != ".json" else None
+        holder = output.parent if output.is_file() and output.suffix not in (".json", ".csv") else None
         if output in taken or holder in taken:
             raise InputError(f"{output} is an input or another output of this command, and would be overwritten")
         taken.append(output)

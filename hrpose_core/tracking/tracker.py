@@ -6,7 +6,7 @@ import numpy as np
 
 from hrpose_core.anatomy.similarity import distinct
 from hrpose_core.arrays import Array, Size
-from hrpose_core.estimators.protocols import Follower, PartGlancer
+from hrpose_core.estimators.protocols import Follower
 from hrpose_core.imaging import geometry
 from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.reading import Findings, Reading
@@ -69,9 +69,8 @@ class Tracker:
         expected, in_view = tracks.expected(rows, now), tracks.in_view(rows)
         if not can_follow:
             return Plan(search.whole(), expected, in_view, np.zeros(0, int))
-        estimator = reading.estimator
-        count = estimator.glance_parts(reading.host.size) if isinstance(estimator, PartGlancer) else 1
-        parts = search.due(count, self._clock.step, settings.glance_period, behind or settings.frame_budget > 0)
+        hurried = behind or settings.frame_budget > 0
+        parts = search.due(reading.glance_parts, self._clock.step, settings.glance_period, hurried)
         return Plan(parts, expected, in_view, planning.queue(rows, reading.host, now))
 
     def _associate(self, look: Look, frame: HostFrame) -> tuple[Array, Array]:

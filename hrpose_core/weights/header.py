@@ -31,5 +31,5 @@ def read_architecture(path: Path, kind: type[A]) -> A:
         if header["network"] != kind.network:
             raise WeightsError(f"{path} holds weights for {header['network']}, not for {kind.network}")
         return kind.create(header["architecture"])  # type: ignore[return-value]
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise WeightsError(f"{path} is not a weights file of hrpose's {kind.network} ({first_line(error)})") from error

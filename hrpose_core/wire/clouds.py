@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from hrpose_core.anatomy.similarity import body_boxes
-from hrpose_core.arrays import Array, Size
-from hrpose_core.depth.bodies import headings
+from hrpose_core.arrays import Array
 from hrpose_core.imaging import geometry
-from hrpose_core.results import People, Poses3D, Result
+from hrpose_core.imaging.turn import Turn
+from hrpose_core.results import People, Poses, Poses3D, Result
 from hrpose_core.tracking.tracks import State
+from hrpose_core.wire.cdr import new_message
 
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 KEYPOINT = np.dtype(
     [
         *((name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz", "u", "v", "score", "person_score", "age")),
@@ -36,59 +38,70 @@ _FIELD_TYPES = {"|u1": 2, "<u4": 6, "<f4": 7}  # sensor_msgs/PointField
 
 
 def keypoint_table(result: Result) -> Array:
-    poses, space = result.poses, result.poses_3d
+    """[people, 17]"""
+    poses, poses_3d = result.poses, result.poses_3d
     points = np.zeros(poses.joints.shape[:2], KEYPOINT)
     points["u"], points["v"], points["score"] = poses.joints.transpose(2, 0, 1)
     points["person_score"], points["track_id"] = poses.scores[:, None], result.track_ids[:, None]
     points["age"] = result.ages[:, None]
     points[["x", "y", "z", "vx", "vy", "vz"]] = np.nan
-    if space:
-        points["x"], points["y"], points["z"] = space.xyz.transpose(2, 0, 1)
-        points["vx"], points["vy"], points["vz"] = space.velocities.transpose(2, 0, 1)
-        points["depth_source"] = space.sources
+    if poses_3d:
+        points["x"], points["y"], points["z"] = poses_3d.xyz.transpose(2, 0, 1)
+        points["vx"], points["vy"], points["vz"] = poses_3d.velocities.transpose(2, 0, 1)
+        points["depth_source"] = poses_3d.sources
     return points
 
 
-def track_table(result: Result) -> Array:
-    """A row a person, seen or predicted, ordered by id."""
-    seen = People(result.poses, result.track_ids, result.ages)
-    rows = np.concatenate(
-        (
-            _track_rows(seen, result.poses_3d, State.SEEN, result.size),
-            _track_rows(result.hidden, result.hidden_3d, State.PREDICTED, result.size),
-        ),
-        dtype=TRACK,  # numpy would otherwise drop the padding
+def everyone(result: Result) -> tuple[People, Poses3D, Array]:
+    """The seen and the predicted, ordered by id, with their 3D and their states."""
+    hidden, counts = result.hidden, (len(result.poses), len(result.hidden.poses))
+    ids = np.concatenate((result.track_ids, hidden.track_ids))
+    people = People(Poses.join([result.poses, hidden.poses]), ids, np.concatenate((result.ages, hidden.ages)))
+    poses_3d = Poses3D.join(
+        result.poses_3d or Poses3D.unknown(counts[0]), result.hidden_3d or Poses3D.unknown(counts[1])
     )
-    return rows[rows["track_id"].argsort(), None]
+    order = ids.argsort()
+    return people.select(order), poses_3d.select(order), np.repeat((State.SEEN, State.PREDICTED), counts)[order]
 
 
-def _track_rows(people: People, space: Poses3D | None, state: State, size: Size) -> Array:
-    rows = np.zeros(len(people.poses), TRACK)
-    if not len(rows):
-        return rows
-    space = space or Poses3D.unknown(len(rows))
+def track_table(result: Result) -> Array:
+    """[people, 1]"""
+    people, poses_3d, states = everyone(result)
+    rows = np.zeros(len(states), TRACK)
     rows["track_id"], rows["score"], rows["age"] = people.track_ids, people.poses.scores, people.ages
-    rows["x0"], rows["y0"], rows["x1"], rows["y1"] = geometry.clip(body_boxes(people.poses), size).T
-    rows["x"], rows["y"], rows["z"] = space.bodies[:, :3].T
-    rows["vx"], rows["vy"], rows["vz"] = space.body_velocities.T
-    rows["yaw"], rows["state"], rows["depth_source"] = headings(space.bodies), state, space.sources.max(1)
-    return rows
+    turn = Turn(result.rotate, result.size)  # a box reaches further past the head than past the other joints
+    boxes = turn.back.boxes(body_boxes(people.poses.moved_to(turn.points(people.poses.xy))))
+    rows["x0"], rows["y0"], rows["x1"], rows["y1"] = geometry.clip(boxes, result.size).T
+    rows["x"], rows["y"], rows["z"] = poses_3d.bodies[:, :3].T
+    rows["vx"], rows["vy"], rows["vz"] = poses_3d.body_velocities.T
+    rows["yaw"], rows["state"], rows["depth_source"] = poses_3d.yaws, states, poses_3d.sources.max(1)
+    return rows[:, None]
 
 
 def region_table(result: Result) -> Array:
     return np.column_stack((result.regions.boxes, result.regions.scores)).astype("<f4", order="C").view(REGION)
 
 
-def cloud_layout(table: Array, point_field: Callable[..., Any]) -> dict[str, Any]:
-    """All of a PointCloud2 but its header and data."""
-    layout: Any = table.dtype.fields
-    fields = [
-        point_field(name=name, offset=offset, datatype=_FIELD_TYPES[dtype.str], count=1)
-        for name, (dtype, offset) in layout.items()
-    ]
+def cloud_message(table: Array, header: Any) -> Any:
     height, width = table.shape
-    steps = {"point_step": table.itemsize, "row_step": width * table.itemsize}
-    return {"height": height, "width": width, "fields": fields, "is_bigendian": False, "is_dense": False, **steps}
+    return new_message(
+        CLOUD_TYPE,
+        header=header,
+        height=height,
+        width=width,
+        fields=_point_fields(table.dtype),
+        point_step=table.itemsize,
+        row_step=width * table.itemsize,
+        data=table.reshape(-1).view(np.uint8),
+    )
+
+
+@cache
+def _point_fields(layout: Any) -> list[Any]:
+    return [
+        new_message("sensor_msgs/msg/PointField", name=name, offset=offset, datatype=_FIELD_TYPES[kind.str], count=1)
+        for name, (kind, offset) in layout.fields.items()
+    ]
 
 
 def read_keypoints(message: Any) -> Array:

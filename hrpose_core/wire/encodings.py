@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import io
-import struct
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import PIL.Image
 
 from hrpose_core.arrays import Array
 from hrpose_core.errors import FrameError
-from hrpose_core.imaging.frame import LONGEST_SIDE, HostFrame, check_size
+from hrpose_core.imaging.frame import HostFrame, check_size
+from hrpose_core.wire.pictures import decode_picture
 
 
 class _Layout(NamedTuple):
@@ -48,48 +46,24 @@ ENCODINGS = {
     "nv24": _Layout(1, rows=3),
 }
 _MOST_PADDING = 256
-_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
-
-_DEPTHS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # REP-118: type, metres a unit
-_DEPTH_HEADER = struct.Struct("<iff")
 _YUV_TO_BGR = np.array(((1.164, 2.018, 0), (1.164, -0.391, -0.813), (1.164, 0, 1.596)))  # BT.601, as OpenCV's
 
 
 def frame_from_message(message: Any) -> HostFrame:
-    """`message` is a sensor_msgs Image or CompressedImage, from rclpy or from a bag."""
+    """`message` is a sensor_msgs Image or CompressedImage, from rclpy or from a bag, or a `DecodedImage`."""
+    if hasattr(message, "to_frame"):
+        return message.to_frame()
     if hasattr(message, "format"):
-        return _decompress(np.frombuffer(message.data, np.uint8), message.format)
+        return _decompress(message)
     layout = ENCODINGS.get(message.encoding)
     if layout is None:
         raise FrameError(f"encoding {message.encoding!r} is not supported; these are: {', '.join(ENCODINGS)}")
-    pixels = _view(message, f"u{layout.depth}", layout.channels, layout.rows)
+    pixels = raw_pixels(message, f"u{layout.depth}", layout.channels, layout.rows)
     return _from_nv24(message, pixels) if message.encoding == "nv24" else _frame(pixels, layout, message.encoding)
 
 
-def is_depth(message: Any) -> bool:
-    description = message.format if hasattr(message, "format") else message.encoding
-    return description.startswith(("16UC1", "32FC1")) or "compressedDepth" in description
-
-
-def depth_from_message(message: Any) -> tuple[Array, float]:
-    """The depth image, and how many metres one of its units is."""
-    encoding = message.format.partition(";")[0] if hasattr(message, "format") else message.encoding
-    if encoding not in _DEPTHS:
-        raise FrameError(f"depth encoding {encoding!r} is none of {', '.join(_DEPTHS)}")
-    kind, metres_a_unit = _DEPTHS[encoding]
-    if not hasattr(message, "format"):
-        return _view(message, kind, 1)[..., 0], metres_a_unit
-    data = np.frombuffer(message.data, np.uint8)
-    depth = _decode(data[_DEPTH_HEADER.size :], message.format)
-    if depth.ndim != 2:
-        raise FrameError(f"a depth image of format {message.format!r} holds colours")
-    if encoding == "32FC1":  # stored as quantised inverse depth
-        _, a, b = _DEPTH_HEADER.unpack_from(data.data)
-        depth = np.divide(a, depth - np.float32(b), out=np.zeros(depth.shape, np.float32), where=depth > 0)
-    return depth, metres_a_unit
-
-
-def _view(message: Any, kind: str, channels: int, rows_a_row: float = 1) -> Array:
+def raw_pixels(message: Any, kind: str, channels: int, rows_a_row: float = 1) -> Array:
+    """A view of an Image's data, [rows, width, channels] of numpy's `kind`."""
     data, width, height, step = np.frombuffer(message.data, np.uint8), message.width, message.height, message.step
     check_size(width, height)
     rows, dtype = int(height * rows_a_row), np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
@@ -114,43 +88,34 @@ def _from_nv24(message: Any, planes: Array) -> HostFrame:
 
 
 def _frame(pixels: Array, layout: _Layout, encoding: str) -> HostFrame:
-    if pixels.itemsize == 2:
-        # Many cameras fill only the low 10 or 12 of the 16 bits, and would look black if divided by 256.
-        pixels = np.ascontiguousarray(pixels, np.uint16)
-        spare_bits = max(int(pixels[::3, ::3, :3].max()).bit_length() - 8, 0)
-        pixels = cv2.convertScaleAbs(pixels, alpha=0.5**spare_bits)
+    deep = pixels.itemsize == 2
+    if deep and not (pixels.dtype.isnative and pixels.flags.aligned):
+        pixels = pixels.astype(np.uint16)
     if not layout.subsampled or layout.to_bgr is None:
-        return HostFrame(pixels, layout.to_bgr)
+        return HostFrame(pixels, layout.to_bgr, deep)
     try:
-        return HostFrame(cv2.cvtColor(pixels, layout.to_bgr))
+        return HostFrame(cv2.cvtColor(pixels, layout.to_bgr), deep=deep)
     except cv2.error as error:
         raise FrameError(f"a {encoding} image must have an even width and height") from error
 
 
-def _decode(data: Array, description: str) -> Array:
-    content = data.tobytes()
-    try:
-        size = PIL.Image.open(io.BytesIO(content)).size
-    except PIL.Image.DecompressionBombError as error:
-        raise FrameError(f"a compressed image's sides must be at most {LONGEST_SIDE} pixels") from error
-    except (OSError, ValueError) as error:
-        raise FrameError(f"a compressed image of format {description!r} is not a JPEG, PNG or TIFF") from error
-    check_size(*size)
-    if content.startswith(_JPEG_START) and content.rfind(_JPEG_END) < content.rfind(_JPEG_SCAN):
-        raise FrameError("a JPEG is damaged: its end is missing")  # OpenCV 4 would fill the rest in
-    pixels = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
-    if pixels is None or pixels.dtype.kind != "u":
-        raise FrameError(f"a compressed image of format {description!r} is damaged")
-    return pixels
+def _decompress(message: Any) -> HostFrame:
+    """As compressed_image_transport writes it: `rgb8; jpeg compressed bgr8`.
 
-
-def _decompress(data: Array, description: str) -> HostFrame:
-    """`description` is like `rgb8; jpeg compressed bgr8`, where only the last word tells what is stored."""
+    The last word tells what the pixels were converted to. Without one, they are stored as the first word says.
+    """
+    description = message.format
     if "compressedDepth" in description:
         raise FrameError(f"{description!r} is a depth image; poses need a colour or grey one")
-    pixels = _decode(data, description)
-    original, stored = description.partition(";")[0], description.rpartition(" ")[2]
-    if pixels.ndim == 2:  # a Bayer mosaic is compressed as if it were grey
-        mosaic = original.startswith("bayer") and original in ENCODINGS
-        return _frame(pixels[..., None], ENCODINGS[original if mosaic else "mono8"], original)
-    return _frame(pixels, ENCODINGS["rgb8" if stored.startswith("rgb") else "bgr8"], stored)
+    pixels = np.atleast_3d(decode_picture(np.frombuffer(message.data, np.uint8), description))
+    if pixels.dtype.kind != "u" or pixels.itemsize > 2:
+        raise FrameError(f"a compressed image of format {description!r} holds {pixels.dtype}, not brightness")
+    original, converted = description.partition(";")[0], description.partition(" compressed")[2].strip()
+    stored, channels = converted or original, pixels.shape[2]
+    if channels == 1 and stored.startswith("bayer") and stored in ENCODINGS:
+        return _frame(pixels, ENCODINGS[stored], stored)
+    if channels == 1:
+        return _frame(pixels, ENCODINGS["mono8"], stored)
+    # Drivers that write a bare `rgb8; jpeg` mean their sensor: a JPEG's own colours are right.
+    swapped = stored.startswith("rgb") and (bool(converted) or "tiff" in description)
+    return _frame(pixels[..., :3], ENCODINGS["rgb8" if swapped else "bgr8"], stored)

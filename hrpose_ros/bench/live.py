@@ -27,7 +27,7 @@ from hrpose_core import HrposeError
 from hrpose_core.settings import Settings
 from hrpose_core.sources.protocols import Source
 from hrpose_core.support.heap import keep_freed_memory
-from hrpose_core.wire.topics import DEPTH, DEPTH_INFO, IMAGE, nanoseconds_of
+from hrpose_core.wire.topics import nanoseconds_of
 from hrpose_ros.bench.measures import Run, Usage
 from hrpose_ros.dds import loopback_environment, segments_that_fit
 from hrpose_ros.player import Player
@@ -89,6 +89,7 @@ class LiveBench:
             memory_mb=usage.memory_mb,
             stage_ms={s: fmean(map(float, reports[f"{s}_ms"])) for s in STAGES if reports[f"{s}_ms"]},
             latencies_ms=[1000 * (arrived - moment) for (arrived, _), moment in answered],
+            why_no_3d=[cause for cause in dict.fromkeys(reports["why_no_3d"]) if cause],
         )
 
     def _endless(self, rate: float) -> Iterator[int]:
@@ -131,12 +132,9 @@ def live_bench(name: str, values: dict[str, Any], source: Source) -> Iterator[Li
     if segments_that_fit() < 2:
         print("hrpose: /dev/shm is too small, so frames go by UDP: give Docker --shm-size=512m", file=sys.stderr)
     namespace = f"/bench{os.getpid()}"
-    # A bag's topics keep their names, which tell whether its images are rectified.
-    topics = {role: topic for role, topic in getattr(source, "topics", {}).items() if role in (IMAGE, DEPTH)}
-    rules = [f"__ns:={namespace}", f"{DEPTH_INFO}:={DEPTH}/info", "camera_info:=image/info"]
-    rules += [f"{role}:={topic.strip('/')}" for role, topic in topics.items()]
+    rules = [f"__ns:={namespace}"]
     remappings = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
-    parameters = {key: value for key, value in values.items() if key not in ("cameras", "autostart")}
+    parameters = {key: value for key, value in values.items() if key not in ("cameras", "autostart") and value != ()}
     with contextlib.ExitStack() as stack:
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters | {"autostart": True}}}))

@@ -34,6 +34,7 @@ class Run:
     """The highest resident size."""
     stage_ms: dict[str, float]
     latencies_ms: list[float]
+    why_no_3d: list[str] = field(default_factory=list)
     latency_ms: dict[str, float] = field(init=False)
 
     def __post_init__(self) -> None:

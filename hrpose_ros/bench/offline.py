@@ -9,36 +9,28 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from hrpose_core import PosePipeline
-from hrpose_core.depth.lifter import Lifter
-from hrpose_core.depth.settings import DepthSettings
-from hrpose_core.settings import Settings
+from hrpose_core.sinks.bag_file import writing_bag
 from hrpose_core.sources import open_source
-from hrpose_core.wire.topics import DEPTH, IMAGE
+from hrpose_core.sources.protocols import TopicChoice
 from hrpose_ros.bench.measures import Run, Usage
-from hrpose_ros.bench.results_bag import writing_results
-from hrpose_ros.cli.frames import GoodFrames
+from hrpose_ros.offline.answers import Answers
+from hrpose_ros.settings import NodeSettings
 
 
-def run_offline(name: str, values: dict[str, Any], path: Path, topic: str, most: int | None, bag: Path | None) -> Run:
-    source, pipeline = open_source(path, topic), PosePipeline(**asdict(Settings.pick(values)))
-    topics = getattr(source, "topics", {})
-    lifter = pipeline.lifters[""] = Lifter(DepthSettings.pick(values), topics.get(IMAGE, ""), topics.get(DEPTH, ""))
-    frames, usage = GoodFrames(source, name), Usage()
+def run_offline(
+    name: str, values: dict[str, Any], path: Path, choice: TopicChoice, most: int | None, bag: Path | None
+) -> Run:
+    answers = Answers(open_source(path, choice), values, name)
+    pipeline, frames, usage = answers.pipeline, answers.frames, Usage()
     latencies, stages, people = list[float](), Counter[str](), 0
-    with writing_results(bag) if bag else contextlib.nullcontext() as write:
-        for shot, frame in itertools.islice(frames, most):
-            if not latencies:  # the first frame of a size prepares the engines, which belongs to start-up
-                pipeline(frame)
-            for role, message in shot.companions:
-                lifter.offer(role, message)
-            result = pipeline(frame, shot.stamp, header=shot.header)
-            latencies.append(sum(result.milliseconds.values()))
-            stages.update(result.milliseconds)
-            people += len(result.poses)
+    with writing_bag(bag, NodeSettings.pick(values).marker_distance) if bag else contextlib.nullcontext() as write:
+        for answer in itertools.islice(answers, most):
+            latencies.append(sum(answer.result.milliseconds.values()))
+            stages.update(answer.result.milliseconds)
+            people += len(answer.result.poses)
             usage.sample()
             if write:
-                write(shot, result)
+                write(answer)
     return Run(
         configuration=name,
         mode="offline",
@@ -53,4 +45,5 @@ def run_offline(name: str, values: dict[str, Any], path: Path, topic: str, most:
         memory_mb=usage.memory_mb,
         stage_ms={stage: spent / len(latencies) for stage, spent in stages.items()},
         latencies_ms=latencies,
+        why_no_3d=answers.why_no_3d,
     )

@@ -40,6 +40,11 @@ def rows(runs: list[Run]) -> list[list[str]]:
     ]
 
 
+def why_no_3d(runs: list[Run]) -> list[tuple[str, str]]:
+    """Each configuration's causes, once."""
+    return list(dict.fromkeys((run.configuration, cause) for run in runs for cause in run.why_no_3d))
+
+
 def write_report(folder: Path, recording: dict[str, str], runs: list[Run], highest_hz: dict[str, float]) -> None:
     machine = hardware()
     document = {"input": recording, "hardware": machine, "highest_hz": highest_hz, "runs": list(map(asdict, runs))}
@@ -49,6 +54,7 @@ def write_report(folder: Path, recording: dict[str, str], runs: list[Run], highe
     sections = {
         "Results": _table(HEADER, rows(runs)) + _plots(runs),
         "Highest rate with under 5% drops": _table([], ([name, f"{hz:.1f} Hz"] for name, hz in highest_hz.items())),
+        "Why 3D is missing": _table([], why_no_3d(runs)),
         "Input": _table([], recording.items()),
         "Hardware": _table([], machine.items()),
         "Settings": _table(["", *by_name], ([key, *(s.get(key, "") for s in by_name.values())] for key in keys)),

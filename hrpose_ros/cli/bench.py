@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from hrpose_core import HrposeError, InputError, SettingsError
+from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.settings import Settings
-from hrpose_core.sources import open_source
 from hrpose_core.sources.protocols import Source
 from hrpose_core.support.files import prepare_outputs
 from hrpose_core.support.tables import markdown_table
 from hrpose_ros.bench.measures import Run
-from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, path
+from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, open_input, path, topic_choice
 from hrpose_ros.cli.termination import in_own_process
 
 
@@ -31,10 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=10, help="live: for each rate; the recording loops")
     parser.add_argument("--search", action="store_true", help="live: find the highest rate with under 5%% drops")
     add_flags(parser, Settings, "settings")
+    add_flags(parser, DepthSettings, "3D, for a bag")
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    from hrpose_ros.bench.report import HEADER, rows, write_report
+    from hrpose_ros.bench.report import HEADER, rows, why_no_3d, write_report
 
     modes = arguments.mode or ["live" if arguments.rate or arguments.search else "offline"]
     configurations = {name or "default": node_values(arguments, name) for name in arguments.config or [None]}
@@ -44,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> None:
         raise SettingsError("--frames, --rate and --seconds must be above 0")
     if arguments.write_bag and (modes != ["offline"] or len(configurations) > 1 or arguments.write_bag.exists()):
         raise InputError("--write-bag takes one configuration, mode offline, and a folder that does not exist yet")
-    source = open_source(arguments.input, arguments.topic)
+    source = open_input(arguments)
     prepare_outputs([arguments.input], [arguments.out / "bench.json", arguments.write_bag])
     runs, highest_hz = list[Run](), dict[str, float]()
     for name, values in configurations.items():
@@ -52,11 +53,13 @@ def execute(arguments: argparse.Namespace) -> None:
             runs.append(_offline(name, values, arguments))
         if "live" in modes:
             runs += _live(name, values, source, arguments, highest_hz)
-    recording = {"file": str(arguments.input), **getattr(source, "topics", {}), "frames": str(source.count)}
+    recording = {"file": str(arguments.input), **source.topics, "frames": str(source.count)}
     write_report(arguments.out, recording, runs, highest_hz)
     print(markdown_table(HEADER, rows(runs)), end="")
     for name, rate in highest_hz.items():
         print(f"{name}: under 5% drops up to {rate:.1f} Hz")
+    for name, cause in why_no_3d(runs):
+        print(f"{name}: no 3D: {cause}")
     print(f"report: {arguments.out / 'bench.html'}")
 
 
@@ -65,7 +68,7 @@ def _offline(name: str, values: dict[str, Any], arguments: argparse.Namespace) -
 
     # So that its memory is this configuration's alone.
     return in_own_process(
-        run_offline, name, values, arguments.input, arguments.topic, arguments.frames, arguments.write_bag
+        run_offline, name, values, arguments.input, topic_choice(arguments), arguments.frames, arguments.write_bag
     )
 
 

@@ -23,7 +23,7 @@ from hrpose_core.weights.locations import cache_folder, openpose_weights, own_we
 from hrpose_ros import dds
 
 INSTALL = "run `make venv` in the clone, and build with that environment's Python"
-PACKAGES = ("numpy", "cv2", "torch", "safetensors", "rosbags.highlevel", "yaml", "PIL", "psutil", "matplotlib")
+PACKAGES = ("numpy", "cv2", "av", "torch", "safetensors", "rosbags.highlevel", "yaml", "PIL", "psutil", "matplotlib")
 ROS_VARIABLES = ("ROS_DISTRO", "RMW_IMPLEMENTATION", "ROS_DOMAIN_ID", "ROS_AUTOMATIC_DISCOVERY_RANGE")
 SOCKET_BUFFER = 16 << 20
 

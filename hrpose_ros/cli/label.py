@@ -14,12 +14,11 @@ from hrpose_core import InputError, PosePipeline, SettingsError
 from hrpose_core.labels.model_labels import CATEGORY, annotate
 from hrpose_core.labels.variety import most_varied, thumbnail
 from hrpose_core.settings import Settings
-from hrpose_core.sources import open_source
 from hrpose_core.sources.images import write_image
 from hrpose_core.sources.protocols import Source
 from hrpose_core.support.files import drafting, prepare_outputs
-from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, path
-from hrpose_ros.cli.frames import GoodFrames
+from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, open_input, path
+from hrpose_ros.offline.frames import GoodFrames
 
 MOST_CANDIDATES = 5000
 DOUBTFUL_SHARE = 0.7
@@ -41,7 +40,7 @@ def execute(arguments: argparse.Namespace) -> None:
         raise InputError(f"{arguments.out} is not empty, and may hold corrected labels; choose another folder")
     preset = {"preset": getattr(arguments, "preset", "accurate")}
     settings = Settings.pick(node_values(arguments, arguments.config) | preset)
-    source = open_source(arguments.input, arguments.topic)
+    source = open_input(arguments)
     prepare_outputs([arguments.input], [arguments.out])
     pipeline = PosePipeline(**asdict(replace(settings, min_score=DOUBTFUL_SHARE * settings.min_score)))
     chosen = _choose(source, arguments.count)

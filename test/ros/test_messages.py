@@ -1,20 +1,25 @@
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseArray
-from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
 
 from hrpose_core import Regions, Result
 from hrpose_core.depth.lens import Lens
+from hrpose_core.wire.cdr import serialise
+from hrpose_core.wire.markers import markers_message
+from hrpose_core.wire.result_topics import RESULT_TYPES, result_messages
 from hrpose_ros import messages
-from hrpose_ros.markers import markers_message
+from hrpose_ros.interfaces import message_class
 
 from support import standing
 
 
-def over_the_wire(message):
-    return deserialize_message(serialize_message(message), type(message))
+def over_the_wire(result, topic, header=None):
+    """What rclpy reads of the bytes that the node publishes."""
+    serialised = dict(result_messages(result, header or Header()))[topic]
+    return deserialize_message(serialised, message_class(RESULT_TYPES[topic]))
 
 
 def result_of(poses):
@@ -25,8 +30,8 @@ def result_of(poses):
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_numbers_survive_serialisation(count):
     result = result_of(standing(*[(100.25 + 150 * person, 50, 200) for person in range(count)]))
-    points = messages.read_keypoints(over_the_wire(messages.keypoints_message(result, Header())))
-    regions = over_the_wire(messages.regions_message(result, Header()))
+    points = messages.read_keypoints(over_the_wire(result, "keypoints"))
+    regions = over_the_wire(result, "regions")
 
     assert points.shape == (count, 17)
     assert np.allclose(points["u"], result.poses.xy[..., 0])
@@ -45,7 +50,7 @@ def test_serialised_poses_read_back_whatever_the_padding(count, frame_id):
     result = result_of(standing(*[(100.25 + 150 * person, 50, 200) for person in range(count)]))
     header = Header(stamp=Time(sec=-7, nanosec=999_999_999), frame_id=frame_id)
 
-    message = deserialize_message(messages.poses_message(result, header), PoseArray)
+    message = over_the_wire(result, "poses", header)
 
     assert message.header == header
     joints = [[pose.position.x, pose.position.y, pose.position.z] for pose in message.poses]
@@ -56,7 +61,7 @@ def test_serialised_poses_read_back_whatever_the_padding(count, frame_id):
 def test_markers_project_back_onto_the_joints():
     result = result_of(standing((100, 50, 200), (400, 50, 200)))
     lens = Lens(np.array((500.0, 400)), np.array((300.0, 200)))
-    markers = over_the_wire(markers_message(result, Header(), lens, 3.0)).markers
+    markers = deserialize_message(serialise(markers_message(result, Header(), lens, 3.0)), MarkerArray).markers
     nose = next(marker for marker in markers if marker.ns == "skeletons").points[0]
     assert (500 * nose.x / nose.z + 300, 400 * nose.y / nose.z + 200, nose.z) == pytest.approx((100, 66, 3))
     assert len({(marker.ns, marker.id) for marker in markers}) == len(markers) == 6

@@ -150,6 +150,7 @@ def test_parameters_are_described_and_show_what_the_preset_chose(bench):
         ("node", {"glance_size": "big"}, "glance_size must be of type int"),
         ("node", {"estimater": "mppose"}, "the nearest is 'estimator'"),
         ("node", {"cameras": "[front, front]"}, "cameras must be different names"),
+        ("node", {"cameras": "[front]", "rear.rotate": 90}, "'rear', which is not among the cameras"),
         ("node", {"estimator": "openpose"}, "hrpose download openpose"),
         ("node", {"weights": "mpii.safetensors", "engine": "torch"}, "the mpii skeleton"),
         ("replay", {"source": "absent.mp4"}, "does not exist"),

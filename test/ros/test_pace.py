@@ -20,7 +20,18 @@ def test_dropping_most_frames_is_a_warning_and_skipping_them_is_not(lost, messag
     health = Health(logging.getLogger(), "")
     for second in range(2):
         for frame in range(9):
-            health.received(**{lost: frame % 3 > 0})
+            health.received(frame, **{lost: frame % 3 > 0})
         health.processed({"latency_ms": 50, "result_age_ms": 1e12}, second)
         status = health.report("", {"topic": ""}, str)
     assert status.message.startswith(message)
+
+
+@pytest.mark.parametrize("at_random", [False, True])
+def test_images_count_as_lost_only_if_they_come_unevenly(monkeypatch, at_random):
+    monkeypatch.setattr("hrpose_ros.diagnostics.SILENCE_SECONDS", -1)
+    health, rng = Health(logging.getLogger(), ""), np.random.default_rng(0)
+    for frame in range(90):
+        health.count("camera_info")
+        if rng.random() < 1 / 3 if at_random else frame % 3 == 0:
+            health.received(frame / 30 + rng.normal(0, 0.002))
+    assert health.images_are_lost() == at_random

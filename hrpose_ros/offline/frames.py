@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from tqdm import tqdm
 
 from hrpose_core import FrameError, InputError
 from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.sources.protocols import Shot, Source
+from hrpose_core.wire.topics import DEPTH
 
 MOST_COMPLAINTS = 10
 
@@ -19,7 +22,7 @@ class GoodFrames:
         self._source, self._title, self._wanted, self.skipped = source, title, wanted, 0
 
     def __iter__(self) -> Iterator[tuple[Shot, HostFrame]]:
-        any_good = False
+        any_good, carried = False, list[tuple[str, Any]]()
         shots = tqdm(self._source, self._title, self._source.count or None, unit="frame", mininterval=0.5, delay=0.5)
         for shot in filter(self._wanted, shots):
             try:
@@ -28,10 +31,11 @@ class GoodFrames:
                 if self._source.count == 1:
                     raise
                 self.skipped += 1
-                if self.skipped <= MOST_COMPLAINTS:
+                if shot.file_name or self.skipped <= MOST_COMPLAINTS:
                     tqdm.write(f"hrpose: skipping {shot.file_name or f'frame {shot.id}'}: {error}", sys.stderr)
+                carried += [(role, message) for role, message in shot.companions if role != DEPTH]
                 continue
-            any_good = True
-            yield shot, frame
+            yield replace(shot, companions=[*carried, *shot.companions]), frame
+            any_good, carried = True, []
         if not any_good:
             raise InputError("no frame of the input could be read")

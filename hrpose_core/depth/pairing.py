@@ -1,0 +1,43 @@
+"""Gives an image the depth image that is nearest by stamp, however long its poses take."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from typing import Any
+
+from hrpose_core.wire.topics import seconds_of
+
+MOST_IMAGES, MOST_BYTES = 90, 128 << 20
+"""Of depth that waits for images which are behind it."""
+
+
+class DepthPairing:
+    """`offer` may be called from another thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._waiting: deque[Any] = deque(maxlen=MOST_IMAGES)
+        self._stamp = 0.0
+        self.nearest: Any = None
+        """To the image that is expected, among all that have arrived; None before the first."""
+
+    def offer(self, depth: Any) -> None:
+        with self._lock:
+            self._waiting.append(depth)
+            while len(self._waiting) > max(MOST_BYTES // max(len(depth.data), 1), 2):
+                self._waiting.popleft()
+            if self.nearest is None or self._distance(depth) <= self._distance(self.nearest):
+                self.nearest = depth
+
+    def expect(self, stamp: float) -> None:
+        with self._lock:
+            if stamp == self._stamp:
+                return
+            self._stamp = stamp
+            self.nearest = min(reversed(self._waiting), key=self._distance, default=None)
+            while self._waiting and seconds_of(self._waiting[0].header) < seconds_of(self.nearest.header):
+                self._waiting.popleft()
+
+    def _distance(self, depth: Any) -> float:
+        return abs(seconds_of(depth.header) - self._stamp)

@@ -1,0 +1,1 @@
+"""A recording through the pipeline, without ROS: what the commands share."""
