@@ -27,7 +27,8 @@ def numbered(number):
 def encode(path, codec, milliseconds, options=None, prepare=lambda stream: None):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 30, options or {})
-        stream.height, stream.width, stream.codec_context.time_base = 96, 128, Fraction(1, 1000)
+        context = stream.codec_context
+        context.height, context.width, context.time_base = 96, 128, Fraction(1, 1000)
         prepare(stream)
         for number, stamp in enumerate(milliseconds):
             frame = av.VideoFrame.from_ndarray(numbered(number), "bgr24")
@@ -110,6 +111,13 @@ def test_a_phones_portrait_video_is_upright(tmp_path):
     pixels = next(iter(Video(path))).load().stored()[0]
     assert pixels.shape == (128, 96, 3)
     assert pixels[:, -24:].max() < 30  # the top rows, turned clockwise
+
+
+def test_tags_that_are_not_utf_8_are_no_obstacle(tmp_path):
+    path = encode(tmp_path / "a.mp4", "libx264", [0, 33])
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler").replace(b"Lavf", b"L\xe0vf"))
+    assert numbers(path) == {0: 0, 1: 1}
 
 
 def test_names_that_are_not_utf_8_work_and_a_playlist_opens_nothing(person, tmp_path):

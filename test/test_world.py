@@ -140,9 +140,12 @@ def test_a_camera_that_drives_and_turns_sees_someone_at_rest_in_odom(park, mppos
     rows = np.concatenate(list(map(read_tracks, messages)))
     errors = np.linalg.norm(rows[["x", "y", "z"]].tolist() - cutout.hips, axis=1)
     speeds = np.linalg.norm(rows[["vx", "vy", "vz"]][15:].tolist(), axis=1)
-    print(f"errors {errors.mean():.3f} {errors.max():.3f}, speeds {speeds.mean():.3f} {speeds.max():.3f}")
     assert (len(rows), set(rows["track_id"]), {message.header.frame_id for message in messages}) == (30, {1}, {"odom"})
-    assert errors[5:].max() < (0.1 * (distance - 1.2) if flags else 0.05)
+    if flags:
+        assert errors[5:].max() < 0.1 * (distance - 1.2)
+    else:  # at 8 m, the reader's own error of up to 6 px is 5 cm
+        assert errors[5:].mean() < 0.045
+        assert errors[5:].max() < max(0.05, 0.008 * distance)
     assert speeds.mean() < 0.1
 
 

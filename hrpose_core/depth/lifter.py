@@ -19,7 +19,7 @@ from hrpose_core.depth.pairing import DepthPairing
 from hrpose_core.depth.sampling import quantile
 from hrpose_core.depth.settings import DepthSettings
 from hrpose_core.depth.transforms import TransformBuffer
-from hrpose_core.depth.uncertainty import covariances, range_errors
+from hrpose_core.depth.uncertainty import covariances, range_errors, steadied_depths
 from hrpose_core.errors import DepthError, FrameError
 from hrpose_core.results import ESTIMATED, MEASURED, ON_FLOOR, People, Poses3D, Result
 from hrpose_core.wire.depth_images import depth_from_message
@@ -110,12 +110,17 @@ class Lifter:
         axes, camera = Axes.of(target, result.rotate), to_target[:3, 3]
         bodies = body_poses(rigid.apply(to_target, directions * filled[..., None]), axes.up, camera)
         errors = range_errors(sources.max(1), usual_depths, camera_height)
+        sight_lines = bodies[:, :3] - camera
+        hip_depths = sight_lines @ to_target[:3, 2]
+        measured = sources.max(1) == MEASURED
+        sight_lines[measured] *= (steadied_depths(hip_depths, usual_depths, errors) / hip_depths)[measured, None]
+        bodies[:, :3] = camera + sight_lines
         return replace(
             Poses3D.unknown(len(bodies)),
             xyz=rigid.apply(to_target, directions * depths[..., None]),
             sources=sources,
             bodies=bodies,
-            covariances=covariances(bodies[:, :3] - camera, errors),
+            covariances=covariances(sight_lines, errors),
             yaws=yaws(bodies, axes),
         )
 

@@ -14,6 +14,8 @@ ANGLE_ERROR = 0.005
 """Radians by which a ray is off: the reader's error, and the robot's pitching."""
 STEREO_ERROR = 0.003
 """Metres of error at 1 m, which grows with the square of the depth."""
+HIP_SPREAD = 0.08
+"""Metres by which the hips usually lie before or behind the median of a body's joints."""
 HEIGHT_SPREAD = 0.12
 """The share by which a person's apparent height differs from `person_height`."""
 
@@ -24,6 +26,14 @@ def range_errors(sources: Array, depths: Array, camera_height: float) -> Array:
     return np.select(
         [sources == MEASURED, sources == ON_FLOOR], [STEREO_ERROR * depths**2, on_floor], HEIGHT_SPREAD * depths
     )
+
+
+def steadied_depths(hip_depths: Array, body_depths: Array, errors: Array) -> Array:
+    """[people]: far away, two hips' samples are noisier than a body is thick, so its other joints count for more.
+
+    z = body + (hips - body) s² / (s² + e²), for the spread s and the error e.
+    """
+    return body_depths + (hip_depths - body_depths) * HIP_SPREAD**2 / (HIP_SPREAD**2 + errors**2)
 
 
 def covariances(sight_lines: Array, along_errors: Array) -> Array:

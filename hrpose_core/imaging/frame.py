@@ -103,7 +103,9 @@ class HostFrame:
         """The pixels as they came, [height, width, channels], and which of the channels are blue, green and red."""
         pixels = np.atleast_3d(self._halvings[0])
         channels: Array = np.arange(pixels.shape[2], dtype=np.uint8)[None, None]
-        return pixels, (channels if self._to_bgr is None else cv2.cvtColor(channels, self._to_bgr)).ravel().tolist()
+        if self._to_bgr is not None:
+            channels = cv2.cvtColor(channels, self._to_bgr)
+        return pixels, channels.ravel().tolist()
 
     def colours(self, points: Array) -> Pixels:
         """BGR of the pixel under each of the points [..., 2]."""

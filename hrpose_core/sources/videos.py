@@ -24,6 +24,8 @@ RATE_PACKETS = 120
 MOST_BLOCK_OVERHEAD = 64
 """Bytes of Matroska's own between two packets."""
 MOST_ERRORS = 1000
+# Cameras write tags that are not UTF-8. Before version 19, PyAV fails on them unless told otherwise.
+_TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _DAMAGED = "the video is damaged here"
 
 
@@ -33,13 +35,13 @@ class Video:
     def __init__(self, path: Path) -> None:
         self._path, self.topics = path, dict[str, str]()
         with self._open() as (container, stream):
-            check_size(stream.width, stream.height)
+            check_size(stream.codec_context.width, stream.codec_context.height)
             self.count, rate, self._period = _timing(container, stream)
         self.rate: float | None = float(rate)
 
     def __iter__(self) -> Iterator[Shot]:
         with self._open() as (container, stream):
-            stream.thread_type, numbers = "AUTO", itertools.count()
+            stream.codec_context.thread_type, numbers = "AUTO", itertools.count()
             period, first, last = self._period, None, -1.0
             for picture in _pictures(container, stream, period):
                 number = next(numbers)
@@ -60,11 +62,11 @@ class Video:
         with self._path.open("rb") as file, contextlib.ExitStack() as stack:
             try:
                 options = DECODER_OPTIONS | {"protocol_whitelist": "none"}
-                container = stack.enter_context(av.open(file, "r", options=options, metadata_errors="replace"))
+                container = stack.enter_context(av.open(file, "r", options=options, **_TAG_OPTIONS))
             except (av.FFmpegError, OSError) as error:
                 raise refusal from error
             stream: Any = container.streams.best("video")
-            if stream is None or stream.codec_context is None or not stream.width:
+            if stream is None or stream.codec_context is None or not stream.codec_context.width:
                 raise refusal
             yield container, stream
 
