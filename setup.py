@@ -1,5 +1,6 @@
 from glob import glob
 from pathlib import Path
+from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
@@ -13,7 +14,7 @@ def requirements(file: str) -> list[str]:
 
 setup(
     name=PACKAGE,
-    version="0.1.0",
+    version=ElementTree.parse(HERE / "package.xml").findtext("version"),
     description="Real-time human pose estimation in 1080p to 4K camera streams, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -19,7 +19,7 @@ from hrpose_core.engines import torch_engine
 from timing import milliseconds, park
 
 MODEL_SETTINGS = ("estimator", "weights", "detector")
-MOST_APART = 0.01
+MAX_APART = 0.01
 """As a share of a person's height."""
 
 
@@ -42,10 +42,10 @@ def main() -> None:
     for name, image in images.items():
         expected, found = reference(image).poses, pipeline(image).poses
         apart = np.median(np.linalg.norm(expected.xy[:, None] - found.xy, axis=3), 2).min(1, initial=np.inf)
-        agrees &= len(found) == len(expected) > 0 and apart.max() < MOST_APART * len(image) / 2
+        agrees &= len(found) == len(expected) > 0 and apart.max() < MAX_APART * len(image) / 2
         print(f"{name}: {len(found)} people, the CPU {len(expected)}; at most {apart.max():.1f} px apart;", end=" ")
         print(f"{milliseconds(pipeline, image, repeats=arguments.repeats):.1f} ms")
-    torch_engine.MOST_CAPTURES = 0
+    torch_engine.MAX_CAPTURES = 0
     eager = PosePipeline(**model, device=arguments.device, engine="torch", precision="float32")
     for name, image in images.items():
         print(f"{name}, eager float32 torch: {milliseconds(eager, image, repeats=arguments.repeats):.1f} ms")

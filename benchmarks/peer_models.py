@@ -18,7 +18,7 @@ from hrpose_core.engines.openvino_models import core
 from hrpose_core.estimators.peaks import refine
 from hrpose_core.imaging import geometry
 
-MOST_PEOPLE = 20
+MAX_PEOPLE = 20
 
 
 @functools.cache
@@ -41,7 +41,7 @@ def letterboxed(bgr: Pixels, scale: float) -> Pixels:
 
 def best(boxes: Array, scores: Array, overlap: float) -> list[int]:
     kept = cv2.dnn.NMSBoxes(np.c_[boxes[:, :2], geometry.extents(boxes)].tolist(), scores.tolist(), 0, overlap)
-    return list(kept[:MOST_PEOPLE])
+    return list(kept[:MAX_PEOPLE])
 
 
 def yolo(models: Path, bgr: Pixels, scale: float) -> Poses:

@@ -21,7 +21,7 @@ from hrpose_ros.bench.live import live_bench
 from timing import CLIP
 
 SETTLING_MINUTES = 2
-MOST_DRIFT = 0.05
+MAX_DRIFT = 0.05
 
 
 def write_comings_and_goings(path: Path) -> None:
@@ -54,7 +54,7 @@ def main() -> None:
             print(f"without images, the node takes {node.cpu_percent(20):.1f}% of a core")
     drift = max(memory[SETTLING_MINUTES:]) / memory[SETTLING_MINUTES] - 1
     print(f"memory growth {drift:.1%}, threads from {min(threads)} to {max(threads)}")
-    sys.exit(drift > MOST_DRIFT or min(threads) != max(threads))
+    sys.exit(drift > MAX_DRIFT or min(threads) != max(threads))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def start(host: int, profile: bool, *arguments: object) -> subprocess.Popen[str]
     own_machine = (
         "mount -t tmpfs none /dev/shm; printf %032d 1 >/dev/shm/id; mount --bind /dev/shm/id /etc/machine-id; "
     )
-    shell = ["sh", "-c", own_machine * (host == 0) + 'exec "$@"', "sh"]
+    shell = ["sh", "-c", (own_machine if host == 0 else "") + 'exec "$@"', "sh"]
     command = ["ip", "netns", "exec", HOSTS[host], *shell, sys.executable, *map(str, arguments)]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
 

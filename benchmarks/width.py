@@ -23,7 +23,7 @@ from hrpose_core.wire.encodings import ENCODINGS, frame_from_message
 from hrpose_core.wire.markers import markers_message
 from hrpose_core.wire.result_topics import result_messages
 
-from timing import milliseconds, park
+from timing import crowd, milliseconds, park
 
 PARK = park()
 SIZES = {"VGA": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160), "8K": (7680, 4320)}
@@ -35,13 +35,16 @@ def still_and_video(image: Pixels) -> str:
     return f"{len(pipeline(image).poses)} found; still {still:.1f} ms, video at rest {video:.1f} ms"
 
 
-def crowd(people: int, size: Size) -> Pixels:
-    image, columns = np.full((size[1], size[0], 3), 128, np.uint8), 20
-    person = cv2.resize(PARK[515:935, 1100:1330], (size[0] // columns, size[1] // 6), interpolation=cv2.INTER_AREA)
-    height, width = person.shape[:2]
-    for row, column in (divmod(number, columns) for number in range(people)):
-        image[row * height : (row + 1) * height, column * width : (column + 1) * width] = person
-    return image
+def time_views() -> str:
+    """Single 4K frames: as they are, from a camera on its side, and with the walker's quarter watched."""
+    upright = cv2.resize(PARK, SIZES["4K"])
+    runs = {
+        "upright": (PosePipeline(), upright),
+        "rotate 90": (PosePipeline(rotate=90), np.rot90(upright).copy()),
+        "a quarter watched": (PosePipeline(watch=["0.45,0.42 0.95,0.42 0.95,0.92 0.45,0.92"]), upright),
+    }
+    rounds = [[milliseconds(*run, repeats=1) for run in runs.values()] for _ in range(30)]
+    return ", ".join(f"{name} {spent:.1f}" for name, spent in zip(runs, np.median(rounds, 0), strict=True))
 
 
 def time_outputs(pipeline: PosePipeline, image: Pixels) -> str:
@@ -72,6 +75,7 @@ def main() -> None:
     pipeline = PosePipeline("mppose")
     for name, size in SIZES.items():
         print(f"{name}: {still_and_video(cv2.resize(PARK, size))}")
+    print(f"4K: {time_views()}")
     for people in (0, 1, 10, 100):
         image = crowd(people, SIZES["1080p"])
         print(f"1080p, {people} people: {still_and_video(image)}; {time_outputs(pipeline, image)}")

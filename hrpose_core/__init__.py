@@ -4,7 +4,7 @@ The names that need numpy are imported when they are first used: `ros2 launch` r
 which may lack it, and must still reach the settings and the topic names.
 """
 
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 from hrpose_core.errors import DepthError, FrameError, HrposeError, InputError, SettingsError, WeightsError
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from hrpose_core.pipeline import PosePipeline
     from hrpose_core.results import Poses, Regions, Result
 
-__version__ = "0.1.0"
+__version__: str
+"""As installed; package.xml declares it."""
 __all__ = [
     "COCO",
     "Adjustable",
@@ -48,6 +49,8 @@ _MODULES = ("anatomy.skeleton", "results", "estimators.protocols", "pipeline")
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return metadata.version("hrpose_ros")
     if name in __all__:
         for module in (import_module(f"{__name__}.{each}") for each in _MODULES):
             if hasattr(module, name):

@@ -41,7 +41,7 @@ class PosePipeline:
         self._trackers: dict[str, Tracker] = defaultdict(Tracker)
         self._exposures: dict[str, Exposure] = defaultdict(Exposure)
         self.lifters: dict[str, Lifter] = {}
-        """By camera. Put one here to have that camera's results in 3D."""
+        """The lifters by camera name. Put one here to have that camera's results in 3D."""
 
     @property
     def settings(self) -> Settings:

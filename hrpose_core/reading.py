@@ -11,12 +11,12 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import distinct
+from hrpose_core.anatomy.similarity import oks_nms
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Adjustable, Estimator, Glance, PartGlancer, SecondLooker
 from hrpose_core.imaging import geometry
 from hrpose_core.imaging.frame import Frame, HostFrame
-from hrpose_core.imaging.turn import Turn
+from hrpose_core.imaging.quarter_turn import QuarterTurn
 from hrpose_core.results import People, Poses, Regions
 from hrpose_core.selection.zones import zones_of
 from hrpose_core.settings import Settings
@@ -31,7 +31,7 @@ class Findings(NamedTuple):
     left_out: int
     hidden: People = People()
 
-    def turned(self, turn: Turn) -> Findings:
+    def turned(self, turn: QuarterTurn) -> Findings:
         if not turn.degrees:
             return self
         people, hidden = (
@@ -44,10 +44,10 @@ class Findings(NamedTuple):
 
 
 class Reading:
-    """It keeps nothing but the time spent: what is found goes to the caller."""
+    """Runs the estimator on one frame. It returns what it finds, and keeps only the time spent."""
 
     def __init__(self, estimator: Estimator, settings: Settings, host: HostFrame) -> None:
-        """`host` is upright, and so is all that is found."""
+        """`host` has been turned upright, and all results are in its pixels."""
         self.estimator, self.settings, self.host = estimator, settings, host
         self.milliseconds = {"glance": 0.0, "read": 0.0}
         self._started = time.perf_counter()
@@ -66,7 +66,7 @@ class Reading:
         """Everyone in the frame, ranked, without regard to any other frame."""
         glance, most = self.glance(), self.settings.max_people
         regions, unread = glance.regions.surest(most)
-        poses = distinct(self.read_newcomers(regions) if glance.poses is None else glance.poses)
+        poses = oks_nms(self.read_newcomers(regions) if glance.poses is None else glance.poses)
         shown = poses.select(slice(most))
         left_out = len(unread) + len(poses) - len(shown)
         people = People(shown, np.arange(len(shown)) + 1, np.zeros(len(shown)))
@@ -98,7 +98,7 @@ class Reading:
         return self._checked(poses)
 
     def read_newcomers(self, regions: Regions) -> Poses:
-        """Regions of nobody who is being followed, which may get a second look."""
+        """Regions of nobody who is being tracked, which may get a second look."""
         if not (len(regions) and self.settings.second_look and isinstance(self.estimator, SecondLooker)):
             return self.read(regions)
         with self._timing("read"):
@@ -127,10 +127,10 @@ class Reading:
         self.milliseconds[stage] += self.elapsed - before
 
     def _checked(self, poses: Poses) -> Poses:
-        """What holds for any estimator: finite, inside the frame and its zones, scored from 0 to 1."""
+        """Makes any estimator's poses finite, inside the frame and its zones, and scored from 0 to 1."""
         poses = poses.select(np.isfinite(poses.joints).all((1, 2)) & (poses.scores >= self.settings.min_score))
         scores = poses.joints[..., 2].clip(0, 1)
-        joints = np.dstack((poses.xy, scores * (scores > self.settings.joint_threshold)))
+        joints = np.dstack((poses.xy, np.where(scores > self.settings.joint_threshold, scores, 0)))
         poses = Poses(joints, poses.scores.clip(0, 1)).within(self.host.size)
         if self.zones:
             poses = poses.select(self.zones.admit_poses(poses, self.host.size))
@@ -139,7 +139,7 @@ class Reading:
 
 @lru_cache(64)
 def _for_a_window(settings: Settings, frame: Size, window: Size) -> Settings:
-    """So that a glance at the window shows people as large as a glance at the frame would."""
+    """Shrinks glance_size with the window, so that people appear as large as in a glance at the whole frame."""
     if window == frame or not settings.glance_size:
         return settings
     return replace(settings, glance_size=min(max(round(settings.glance_size * min(window) / min(frame)), 32), 2160))

@@ -49,7 +49,8 @@ class Poses:
     def within(self, size: Size) -> Poses:
         """With each joint that is outside an image of `size` moved to its border, and not seen."""
         inside = self.xy.clip(0, np.subtract(size, 1))
-        return Poses(np.dstack((inside, self.joints[..., 2] * (np.abs(inside - self.xy) <= 0.5).all(2))), self.scores)
+        was_inside = (np.abs(inside - self.xy) <= 0.5).all(2)
+        return Poses(np.dstack((inside, np.where(was_inside, self.joints[..., 2], 0))), self.scores)
 
     @staticmethod
     def join(parts: Sequence[Poses]) -> Poses:
@@ -65,7 +66,7 @@ class Regions:
     scores: Array = field(default_factory=lambda: np.zeros(0))
     sizes: Sequence[Size] = ()
     """The size at which to read each box, where the reader has no fixed one."""
-    turns: Array | None = None
+    rotated_boxes: Array | None = None
     """[regions, 3]: the angle, width and height of a turned box inside each box; NaN or None if no tilt is known."""
 
     def __len__(self) -> int:
@@ -73,10 +74,15 @@ class Regions:
 
     def select(self, which: Array) -> Regions:
         sizes = [self.sizes[index] for index in np.arange(len(self))[which]] if self.sizes else ()
-        return Regions(self.boxes[which], self.scores[which], sizes, None if self.turns is None else self.turns[which])
+        return Regions(
+            self.boxes[which],
+            self.scores[which],
+            sizes,
+            None if self.rotated_boxes is None else self.rotated_boxes[which],
+        )
 
     def surest(self, count: int) -> tuple[Regions, Regions]:
-        """So many of the surest, in the order that they have; and the rest."""
+        """Splits into the `count` regions with the highest scores and the rest, each in their present order."""
         chosen = np.zeros(len(self), bool)
         chosen[np.argsort(-self.scores, kind="stable")[:count]] = True
         return self.select(chosen), self.select(~chosen)
@@ -85,12 +91,12 @@ class Regions:
     def join(parts: Sequence[Regions]) -> Regions:
         parts = parts or [Regions()]
         boxes, scores = np.concatenate([part.boxes for part in parts]), np.concatenate([part.scores for part in parts])
-        turns = np.concatenate([part.known_turns for part in parts])
-        return Regions(boxes, scores, [size for part in parts for size in part.sizes], turns)
+        rotated_boxes = np.concatenate([part.rotated_boxes_or_nan for part in parts])
+        return Regions(boxes, scores, [size for part in parts for size in part.sizes], rotated_boxes)
 
     @property
-    def known_turns(self) -> Array:
-        return np.full((len(self), 3), np.nan) if self.turns is None else self.turns
+    def rotated_boxes_or_nan(self) -> Array:
+        return np.full((len(self), 3), np.nan) if self.rotated_boxes is None else self.rotated_boxes
 
     def hold(self, people: Array) -> Array:
         """[regions, people]: whom each region would read, of the people in these boxes.
@@ -99,7 +105,7 @@ class Regions:
         """
         if self.sizes:
             return geometry.intersections(self.boxes, people) > 0.7 * geometry.areas(people)
-        fit = geometry.overlaps(self.boxes, people)
+        fit = geometry.iou(self.boxes, people)
         return (fit > 0.45) & (fit == fit.max(1, keepdims=True, initial=0))
 
     @property

@@ -150,7 +150,7 @@ class Settings(Checked):
     )
     ignore: tuple[str, ...] = setting((), "Polygons, written likewise, inside which nobody counts.", live=True)
 
-    tracking: bool = setting(True, "Video: follow people from frame to frame. Off, each frame stands alone.", live=True)
+    tracking: bool = setting(True, "Video: track people from frame to frame. Off, each frame stands alone.", live=True)
     glance_period: float = setting(
         0.15,
         "Video: seconds in which the glance covers the picture, and so the longest that a newcomer waits.",
@@ -186,7 +186,7 @@ class Settings(Checked):
     flip_test: bool = setting(False, "also read each person mirrored.", live=True, used_by=_TOP_DOWN)
     second_look: bool = setting(
         False,
-        "read people again, mirrored and from their first pose's box; in video, only while nobody is followed.",
+        "read people again, mirrored and from their first pose's box; in video, only while nobody is tracked.",
         live=True,
         used_by=_TOP_DOWN,
     )
@@ -212,7 +212,7 @@ class Settings(Checked):
 
     regions: str = setting(
         "multi",
-        "a region a cluster of people, the paper's one box, or the whole frame.",
+        "a region a cluster of people, Manousis et al.'s one box, or the whole frame.",
         choices=("multi", "single", "none"),
         used_by=_OPENPOSE,
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 
 SHARED_MEMORY = Path("/dev/shm")
 SEGMENT_BYTES = 56 << 20
-"""What a process takes of it under our profiles: two 4K frames, and less than Docker's default 64 MiB."""
+"""The shared memory that a process takes under our profiles: two 4K frames, and less than Docker's default 64 MiB."""
 LARGE_FRAMES_ADVICE = (
     "DDS is probably losing large frames: start the camera with config/large_frames.xml (docs/node.md)"
 )

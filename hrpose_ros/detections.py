@@ -15,16 +15,15 @@ from hrpose_core.wire.geometry_messages import header_3d
 from hrpose_ros.messages import header_message
 
 FLESH_METRES = 0.1
-"""How far a body reaches past its joints."""
+"""How far a body extends past its joints."""
 UNKNOWN_ANGLE_VARIANCE = 1.0
 """In square radians: the orientation is not filtered, and may be far off."""
 
 
 def detections_2d(result: Result, header: Any) -> Detection2DArray:
     message = Detection2DArray(header=header_message(header))
-    for track_id, score, x0, y0, x1, y1 in track_table(result)[["track_id", "score", "x0", "y0", "x1", "y1"]][
-        :, 0
-    ].tolist():
+    rows = track_table(result)[:, 0]
+    for track_id, score, x0, y0, x1, y1 in rows[["track_id", "score", "x0", "y0", "x1", "y1"]].tolist():
         detection = Detection2D(header=message.header, id=str(track_id), results=[_person(score)])
         box = detection.bbox
         box.center.position.x, box.center.position.y = (x0 + x1) / 2, (y0 + y1) / 2
@@ -34,16 +33,14 @@ def detections_2d(result: Result, header: Any) -> Detection2DArray:
 
 
 def detections_3d(result: Result, header: Any) -> Detection3DArray:
-    """Of those who have a position. A box is turned as its body is, and holds the joints that have 3D."""
-    message, (people, poses_3d, _) = (
-        Detection3DArray(header=header_message(header_3d(result, header))),
-        everyone(result),
-    )
+    """A detection for each person with a position. Its box is turned as the body is, and holds the 3D joints."""
+    message = Detection3DArray(header=header_message(header_3d(result, header)))
+    people, poses_3d, _ = everyone(result)
     people, poses_3d = people.select(poses_3d.placed), poses_3d.select(poses_3d.placed)
-    hips, turns = poses_3d.bodies[:, :3], rigid.rotation_matrices(poses_3d.bodies[:, 3:])
-    in_body = np.nan_to_num((poses_3d.xyz - hips[:, None]) @ turns)  # a joint without 3D counts as at the hips
+    hips, rotations = poses_3d.bodies[:, :3], rigid.rotation_matrices(poses_3d.bodies[:, 3:])
+    in_body = np.nan_to_num((poses_3d.xyz - hips[:, None]) @ rotations)  # a joint without 3D counts as at the hips
     low, high = in_body.min(1), in_body.max(1)
-    middles, sizes = hips + (turns @ (low + high)[..., None] / 2)[..., 0], high - low + 2 * FLESH_METRES
+    middles, sizes = hips + (rotations @ (low + high)[..., None] / 2)[..., 0], high - low + 2 * FLESH_METRES
     covariances = np.tile(UNKNOWN_ANGLE_VARIANCE * np.eye(6), (len(hips), 1, 1))
     covariances[:, :3, :3] = poses_3d.covariances
     for row, body in enumerate(poses_3d.bodies.tolist()):

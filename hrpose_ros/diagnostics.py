@@ -24,7 +24,7 @@ LOSS_WINDOW, ARRIVING_SHARE = 30, 0.7
 LATE_MILLISECONDS = 250
 OTHER_CLOCK_MILLISECONDS = 10_000
 """A stamp that is older than this, or in the future, is of another clock than the node's."""
-LEAST_FRAMES = 5
+MIN_FRAMES = 5
 _FRAMES = ("received", "skipped", "processed", "dropped", "bad", "misstamped")
 
 
@@ -51,9 +51,9 @@ class Health:
     def total(self, kind: str) -> int:
         return self._totals[kind]
 
-    def count(self, kind: str, number: int = 1) -> None:
+    def count(self, kind: str) -> None:
         with self._lock:
-            self._totals[kind] += number
+            self._totals[kind] += 1
 
     def received(self, stamp: float, dropped_another: bool = False, skipped: bool = False) -> None:
         self._received_at = time.monotonic()
@@ -61,8 +61,10 @@ class Health:
             self._started = self._received_at
         self._stamps.append(stamp)
         self.count("received")
-        self.count("dropped", dropped_another)
-        self.count("skipped", skipped)
+        if dropped_another:
+            self.count("dropped")
+        if skipped:
+            self.count("skipped")
 
     def processed(self, measures: dict[str, float], stamp: float) -> None:
         self.count("processed")
@@ -112,7 +114,7 @@ class Health:
         if latency > LATE_MILLISECONDS:
             self.complain("late", f"results are {latency:.0f} ms old: set frame_budget, or take a faster preset")
         wanted = recent["received"] - recent["skipped"]
-        if wanted >= LEAST_FRAMES and recent["dropped"] > wanted / 2:
+        if wanted >= MIN_FRAMES and recent["dropped"] > wanted / 2:
             cause = f"{recent['dropped']} of {wanted} frames were dropped: set max_rate, or take a faster preset"
             self.complain("overload", cause)
 

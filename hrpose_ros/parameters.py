@@ -56,7 +56,7 @@ class Parameters:
 
     @property
     def by_camera(self) -> dict[str, Any]:
-        """Those named like `front.watch`."""
+        """The parameters that are for one camera, such as `front.watch`."""
         return {name: value for name, value in self._given.items() if "." in name}
 
     def on_change(self, apply: Callable[[dict[str, Any]], None]) -> None:
@@ -93,7 +93,7 @@ class Parameters:
 
 
 def qos_overrides(node: Node, topic: str) -> QoSOverridingOptions | None:
-    """Only where the user gave some: they fix a topic's QoS for good."""
+    """Allows QoS overrides only where the user gave some, since declaring them fixes a topic's QoS for good."""
     given = node.get_parameters_by_prefix(f"qos_overrides.{node.resolve_topic_name(topic)}")
     return QoSOverridingOptions.with_default_policies() if given else None
 

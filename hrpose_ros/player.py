@@ -52,7 +52,7 @@ class _Restamper:
         return max(self.present + round((stamp - self.recorded) / self.speed), 0)
 
     def renew(self, stamp: int) -> None:
-        """Once the shift is off by half a frame, and only for the first message of a new moment."""
+        """Renews the shift once it is off by half a frame, but never between an image and its depth."""
         if stamp > self.newest and abs(self(stamp) - (now := time.time_ns())) >= self.period / 2:
             self.recorded, self.present = stamp, now
         self.newest = max(self.newest, stamp)

@@ -50,7 +50,7 @@ class Bodies:
         # The namespace is global, so an id is a camera's random letters and then the track id.
         self._prefixes: dict[str, str] = defaultdict(lambda: "".join(random.choices(string.ascii_lowercase, k=5)))
         self._publishers: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
-        """By camera, body id and topic."""
+        """The publishers, by camera, then body id, then topic."""
 
     def publish(self, camera: str, result: Result, frame: HostFrame, header: Any) -> None:
         """Someone who is briefly hidden stays listed and keeps their tf frame, but has nothing to show in the image."""

@@ -108,9 +108,8 @@ class ImageSubscription:
             topic,
             self._receive,
             QoSProfile(depth=1 if message_type == RAW_TYPE else COMPRESSED_QUEUE, reliability=reliability),
-            event_callbacks=SubscriptionEventCallbacks(
-                use_default_callbacks=False
-            ),  # `refresh` mends what they warn of
+            # The default callbacks would warn of a mismatch that `refresh` is about to mend.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             qos_overriding_options=qos_overrides(self._node, topic),
             raw=True,  # see `_receive`
         )

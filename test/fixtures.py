@@ -27,7 +27,7 @@ def private_cache(tmp_path_factory):
 def data():
     folder = os.environ.get("HRPOSE_TEST_DATA")
     if not folder:
-        pytest.skip("HRPOSE_TEST_DATA names no folder of labelled photos and third-party models (docs/architecture.md)")
+        pytest.skip("HRPOSE_TEST_DATA names no folder of labelled photos and third-party models (docs/tests.md)")
     return Path(folder).resolve()
 
 

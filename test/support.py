@@ -11,7 +11,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 
 from hrpose_core import Poses
-from hrpose_core.anatomy.similarity import joint_similarity
+from hrpose_core.anatomy.similarity import keypoint_similarity
 from hrpose_core.anatomy.skeleton import LIMBS
 from hrpose_core.sinks.videos import writing_video
 from hrpose_core.wire.cdr import TYPES, header_at, new_message
@@ -36,7 +36,7 @@ def standing(*people):
 def best_oks(photo, xy):
     """How well the best of the poses `xy` fits the photo's first person."""
     labelled = photo.joints[0, :, 2] > 0
-    return joint_similarity(xy, photo.joints[0, :, :2], photo.areas[:1])[:, labelled].mean(1).max(initial=0)
+    return keypoint_similarity(xy, photo.joints[0, :, :2], photo.areas[:1])[:, labelled].mean(1).max(initial=0)
 
 
 def on_canvas(image, size, *corners, shade=128):
@@ -114,10 +114,9 @@ def video_packets(images, kind="foxglove", codec="libx264", options=None):
     """The images as the messages of a compressed video, in the order in which an encoder gives them."""
     encoder = av.CodecContext.create(codec, "w")
     (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], "yuv420p"
-    encoder.time_base, encoder.options = (
-        Fraction(1, 5),
-        options or {"tune": "zerolatency", "x265-params": "log-level=0"},
-    )
+    options = options or {"tune": "zerolatency", "x265-params": "log-level=0"}
+    others = "x265-params" if codec == "libx264" else "sc_threshold"
+    encoder.time_base, encoder.options = Fraction(1, 5), {key: options[key] for key in options.keys() - {others}}
     frames = [av.VideoFrame.from_ndarray(image, "bgr24") for image in images]
     for index, frame in enumerate(frames):
         frame.pts = index

@@ -3,6 +3,7 @@ import json
 import logging
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import threading
@@ -21,12 +22,13 @@ from hrpose_core import HrposeError, PosePipeline, SettingsError, WeightsError
 from hrpose_core.engines import open_engine
 from hrpose_core.engines.protocols import TorchGraph
 from hrpose_core.engines.tensorrt_engine import TensorRtEngine
+from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.estimators.own_graphs import own_graph
 from hrpose_core.networks.architectures import ARCHITECTURES
 from hrpose_core.networks.export import check_agreement, to_onnx
 from hrpose_core.settings import Settings
 from hrpose_core.weights.header import read_architecture
-from hrpose_core.weights.locations import own_weights
+from hrpose_core.weights.locations import cache_folder, own_weights
 from hrpose_ros.cli import main
 
 # Looked up in docs/operators.md of onnx-tensorrt; look up any that is to be added.
@@ -156,6 +158,20 @@ def test_two_that_fill_the_cache_at_once_both_work_and_leave_one_entry(builds, t
         assert list(pool.map(builds, [both_building.wait] * 2)) == [True, True]
     assert len(list((tmp_path / "cache/hrpose/graphs").iterdir())) == 1
     assert not builds()
+
+
+def test_a_compiled_reader_comes_back_from_the_cache_and_a_damaged_one_is_replaced(person, monkeypatch, tmp_path):
+    MPPoseReader(Settings())
+    shutil.copytree(cache_folder() / "graphs", tmp_path / "hrpose/graphs")  # other tests share the usual cache
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    crops = [person[:192, 170:298].copy()] * 4
+    first = MPPoseReader(Settings())(crops).joints
+    blobs = list(cache_folder().glob("compiled/*/model.blob"))
+    assert (MPPoseReader(Settings())(crops).joints == first).all()
+    whole = blobs[-1].read_bytes()
+    blobs[-1].write_bytes(whole[: len(whole) // 2])
+    assert (MPPoseReader(Settings())(crops).joints == first).all()
+    assert blobs[-1].stat().st_size == len(whole)
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(builds, tmp_path):

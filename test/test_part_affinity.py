@@ -28,13 +28,13 @@ def ideal_maps(people, without=()):
 def test_neighbours_are_kept_apart_and_placed_within_a_tenth_of_a_cell(seed):
     jitter = np.random.default_rng(seed).uniform(0, 1, (3, 3))
     people = standing(*(jitter + [(12, 4, 38), (31, 2, 42), (52, 8, 34)]))
-    poses = decode(*ideal_maps(people), least_joints=3)
+    poses = decode(*ideal_maps(people), min_joints=3)
     assert len(poses) == 3
     assert np.abs(poses.xy[np.argsort(poses.xy[:, 0, 0])] - people.xy).max() < 0.1
 
 
 def test_a_missing_joint_scores_zero_and_lies_on_its_neighbour():
-    (joints,) = decode(*ideal_maps(standing((30, 3, 40)), without=["left_wrist"]), least_joints=3).joints
+    (joints,) = decode(*ideal_maps(standing((30, 3, 40)), without=["left_wrist"]), min_joints=3).joints
     elbow, wrist = COCO.indices(("left_elbow", "left_wrist"))
     assert joints[wrist].tolist() == [*joints[elbow, :2], 0]
     assert np.count_nonzero(joints[:, 2]) == 16
@@ -42,12 +42,12 @@ def test_a_missing_joint_scores_zero_and_lies_on_its_neighbour():
 
 def test_peaks_without_fields_are_nobody():
     heatmaps, fields = ideal_maps(standing((30, 3, 40)))
-    assert len(decode(heatmaps, 0 * fields, least_joints=2)) == 0
-    assert len(decode(0 * heatmaps, fields, least_joints=2)) == 0
+    assert len(decode(heatmaps, 0 * fields, min_joints=2)) == 0
+    assert len(decode(0 * heatmaps, fields, min_joints=2)) == 0
 
 
 def test_maps_full_of_noise_still_give_valid_poses():
     rng = np.random.default_rng(0)
-    poses = decode(rng.random((18, 60, 60), np.float32), np.ones((38, 60, 60), np.float32), least_joints=3)
+    poses = decode(rng.random((18, 60, 60), np.float32), np.ones((38, 60, 60), np.float32), min_joints=3)
     assert len(poses) > 20
     assert np.isfinite(poses.joints).all()

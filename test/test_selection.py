@@ -5,7 +5,7 @@ from hrpose_core import Poses
 from hrpose_core.imaging import geometry
 from hrpose_core.selection.clusters import cluster_regions
 from hrpose_core.selection.packing import pack
-from hrpose_core.selection.people import candidates, one_box_a_person
+from hrpose_core.selection.people import box_voting, candidates
 from hrpose_core.selection.single import activity, single_region
 from hrpose_core.selection.tiles import SURE_IN_OVERVIEW, cut_by_tile, overview, tiles
 from hrpose_core.selection.views import STRIP_OVERLAP, in_parts, pyramid
@@ -77,7 +77,7 @@ def test_any_crowd_gets_disjoint_regions_within_the_budget(seed):
 def test_the_scouts_cells_become_one_box_a_person():
     scores, reach = np.zeros((20, 40), np.float32), np.full((4, 20, 40), 40, np.float32)
     scores[10, [10, 12, 30, 36]] = 0.9, 0.4, 0.6, 0.2
-    people = one_box_a_person([candidates(scores, reach, (320, 160), 0.3)])
+    people = box_voting([candidates(scores, reach, (320, 160), 0.3)])
     assert people.scores == pytest.approx([0.9, 0.6])
     assert people.boxes[0] == pytest.approx([44, 44, 124, 124], abs=1.5)
     assert people.boxes[1] == pytest.approx([204, 44, 284, 124])

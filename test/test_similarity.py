@@ -1,6 +1,6 @@
 import numpy as np
 
-from hrpose_core.anatomy.similarity import distinct, statures
+from hrpose_core.anatomy.similarity import oks_nms, statures
 
 from support import standing
 
@@ -9,7 +9,7 @@ def test_a_second_reading_of_one_person_goes_but_their_neighbour_stays():
     whole, neighbour, again = (100, 100, 200, 0.9), (150, 100, 200, 0.8), (102, 101, 200, 0.5)
     poses = standing(again, neighbour, whole)
     poses.joints[0, 11:] = 0  # cut off by its region's edge
-    assert distinct(poses).scores.tolist() == [0.9, 0.8]
+    assert oks_nms(poses).scores.tolist() == [0.9, 0.8]
 
 
 def test_stature_is_judged_from_half_a_body_too():

@@ -42,7 +42,7 @@ class Puppets:
 
     def read(self, frame, regions):
         self.reads += len(regions)
-        fit = geometry.overlaps(regions.boxes, body_boxes(self.poses))
+        fit = geometry.iou(regions.boxes, body_boxes(self.poses))
         return self.poses.select(np.unique(np.nonzero((fit > 0.2) & (fit == fit.max(1, keepdims=True, initial=0)))[1]))
 
 

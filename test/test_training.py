@@ -14,7 +14,7 @@ import yaml
 from safetensors.torch import save_file
 
 from hrpose_core import PosePipeline, WeightsError
-from hrpose_core.anatomy.similarity import joint_similarity
+from hrpose_core.anatomy.similarity import keypoint_similarity
 from hrpose_core.estimators.mppose import MPPoseReader
 from hrpose_core.estimators.scout import ScoutGlance
 from hrpose_core.estimators.top_down import read_boxes
@@ -309,11 +309,11 @@ def test_from_scratch_both_networks_overfit_sixteen_people(tmp_path):
     reader, glance, fits, overlaps = MPPoseReader(settings), ScoutGlance(settings), [], []
     for photo in read_labels(path).photos:
         frame, labelled = HostFrame(photo.read()), photo.joints[..., 2] > 0
-        similarity = joint_similarity(
+        similarity = keypoint_similarity(
             read_boxes(reader, frame, photo.boxes, False).xy, photo.joints[..., :2], photo.areas
         )
         fits += list((similarity * labelled).sum(1) / labelled.sum(1))
-        overlaps += list(geometry.overlaps(photo.boxes, glance(frame, settings).regions.boxes).max(1, initial=0))
+        overlaps += list(geometry.iou(photo.boxes, glance(frame, settings).regions.boxes).max(1, initial=0))
     print(f"mean OKS {np.mean(fits):.3f}, least IoU {min(overlaps):.2f}")
     assert len(fits) == 16
     assert np.mean(fits) > 0.9

@@ -11,7 +11,7 @@ CAMERA_HEIGHT = 1.0
 OPTICAL = Rotation.from_matrix([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 """From an optical frame to one with x forward and z up."""
 MOUNT = Rotation.from_euler("y", 0.05) * OPTICAL
-INDICES_A_SECOND = 5
+INDICES_PER_SECOND = 5
 
 
 def robot_pose(seconds):
@@ -28,7 +28,7 @@ def tf_topics(seconds):
     moments = np.arange(-0.1, seconds + 0.1, 1 / 47)
     return {
         "/tf_static": [bag_transform(-1, "base_link", "lens", (0.1, 0, CAMERA_HEIGHT), MOUNT)],
-        "/tf": [bag_transform(INDICES_A_SECOND * now, "odom", "base_link", *robot_pose(now)) for now in moments],
+        "/tf": [bag_transform(INDICES_PER_SECOND * now, "odom", "base_link", *robot_pose(now)) for now in moments],
     }
 
 
@@ -65,7 +65,7 @@ class Cutout:
 
 def drive(cutout, frames, rate=15):
     """The topics of a bag."""
-    views = [(INDICES_A_SECOND * frame / rate, *cutout.render(frame / rate)) for frame in range(frames)]
+    views = [(INDICES_PER_SECOND * frame / rate, *cutout.render(frame / rate)) for frame in range(frames)]
     return tf_topics(frames / rate) | {
         "/cam/image_raw": [bag_image(image, index) for index, image, _ in views],
         "/cam/camera_info": [bag_calibration(SIZE, FOCAL)],

@@ -9,11 +9,11 @@ from hrpose_core.arrays import Array
 from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses
 
-SAME_PERSON = 0.5
+NMS_OKS = 0.5
 MUCH_LESS_SURE = 0.7
 SURE_JOINT = 0.25
-BODY_BEYOND_JOINTS = np.array((-0.05, -0.09, 0.05, 0.05))
-"""How far a person's box reaches past their joints on each side, as a share of their height."""
+BODY_BEYOND_JOINTS = np.array((0.05, 0.09, 0.05, 0.05))
+"""How far a person's box extends past their joints on each side, as a share of their height."""
 _AXIS = (
     COCO.indices(("left_shoulder", "right_shoulder")),
     COCO.indices(("left_hip", "right_hip", "left_knee", "right_knee")),
@@ -35,7 +35,7 @@ def statures_of(points: Array, seen: Array) -> Array:
 def body_boxes(poses: Poses) -> Array:
     """The box that a detector would draw around each person."""
     sure = poses.joints[..., 2] > np.minimum(SURE_JOINT, poses.joints[..., 2].max(1, keepdims=True) / 2)
-    return geometry.bounds(poses.xy, sure) + statures(poses)[:, None] * BODY_BEYOND_JOINTS
+    return geometry.grown(geometry.bounds(poses.xy, sure), statures(poses)[:, None] * BODY_BEYOND_JOINTS)
 
 
 def tilts(poses: Poses) -> Array:
@@ -46,32 +46,35 @@ def tilts(poses: Poses) -> Array:
     return np.where(known, np.arctan2(top[:, 0] - bottom[:, 0], bottom[:, 1] - top[:, 1]), 0.0)
 
 
-def joint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...] = COCO.sigmas) -> Array:
-    """COCO's keypoint similarity of points [..., joints, 2], for people who cover `areas` [...] pixels."""
+def keypoint_similarity(a: Array, b: Array, areas: Array, sigmas: tuple[float, ...] = COCO.sigmas) -> Array:
+    """COCO's keypoint similarity of points [..., joints, 2], for people who cover `areas` [...] pixels.
+
+    exp(-d² / (2 area (2 sigma)²)), for the distance d. Its mean over the joints is OKS.
+    """
     return np.exp(-np.square(a - b).sum(-1) / (8 * np.maximum(areas, 1)[..., None] * np.square(sigmas)))
 
 
 def may_be_parts(poses: Poses) -> Array:
-    """Which lie within the box of a much surer one: a pair of legs or a head, or else someone half hidden."""
+    """[people]: which poses lie in the box of a much surer one, as a pair of legs or someone half hidden does."""
     boxes = poses.boxes
     within = geometry.intersections(boxes, body_boxes(poses)) > 0.85 * geometry.areas(boxes)[:, None]
     return (within & (poses.scores[:, None] < MUCH_LESS_SURE * poses.scores)).sum(1) > 0
 
 
-def distinct(poses: Poses) -> Poses:
-    """One pose a person, the surest first: a pose goes if most of its joints lie on a surer one."""
+def oks_nms(poses: Poses) -> Poses:
+    """Non-maximum suppression by OKS: a pose is dropped if most of its joints lie on a surer one. Sorts by score."""
     if len(poses) < 2:
         return poses
     poses = poses.select(np.argsort(-poses.scores, kind="stable"))
-    return poses.select(first_of_each_person(poses))
+    return poses.select(oks_nms_indices(poses))
 
 
-def first_of_each_person(poses: Poses) -> list[int]:
+def oks_nms_indices(poses: Poses) -> list[int]:
     """Non-maximum suppression by OKS, in the order given: the indices of the poses that repeat no earlier one."""
     weights = poses.joints[..., 2] / poses.joints[..., 2].sum(1, keepdims=True).clip(1e-9)
     areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin
-    similarity = joint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
-    explained = (similarity * weights[:, None]).sum(2) > SAME_PERSON
+    similarity = keypoint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
+    explained = (similarity * weights[:, None]).sum(2) > NMS_OKS
     kept: list[int] = []
     for index in range(len(poses)):
         if not explained[index, kept].any():

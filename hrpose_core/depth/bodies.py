@@ -36,7 +36,7 @@ class Axes(NamedTuple):
 
     @classmethod
     def of(cls, target_frame: str, rotate: int) -> Axes:
-        """By REP-103. An empty name is the image's own optical frame."""
+        """Follows REP-103's conventions. An empty name is the image's own optical frame."""
         if target_frame and "optical" not in target_frame:
             return cls(np.array((1.0, 0, 0)), np.array((0, 0, 1.0)))
         return cls(np.array((0, 0, 1.0)), np.r_[geometry.rotation(np.radians(-rotate)).round() @ (0, -1), 0])

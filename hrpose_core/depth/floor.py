@@ -15,7 +15,7 @@ from hrpose_core.errors import DepthError
 ANKLE_HEIGHT = 0.07
 LONGEST_STRIDE = 1.0
 POSSIBLE_HEIGHTS = (0.8, 2.3)
-"""All in metres."""
+"""These three are in metres."""
 _ANKLES = COCO.indices(("left_ankle", "right_ankle"))
 
 

@@ -26,7 +26,7 @@ from hrpose_core.wire.depth_images import depth_from_message
 from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, DEPTH_INFO, TF, TF_STATIC, frame_of, is_rectified, seconds_of
 
 LONGEST_STEADY_SECONDS = 0.25
-"""Between two frames whose joints tell how fast they move."""
+"""Two frames that are further apart than this say nothing of how fast a joint moves."""
 
 
 class Lifter:
@@ -167,15 +167,15 @@ class Lifter:
             raise DepthError(
                 f"no depth image is within depth_tolerance ({self.settings.depth_tolerance} s) of the image"
             )
-        directions, unfollowed = directions.copy(), np.ones(len(track_ids), bool)
+        directions, motion_unknown = directions.copy(), np.ones(len(track_ids), bool)
         for row, track_id in enumerate(track_ids):
             if track_id in last and 0 < now - then < LONGEST_STEADY_SECONDS:
                 directions[row] += (directions[row] - last[track_id]) * offset / (now - then)
-                unfollowed[row] = False
-        return self._view(message, header, result.size).measure(directions, result.poses.seen, unfollowed)
+                motion_unknown[row] = False
+        return self._view(message, header, result.size).measure(directions, result.poses.seen, motion_unknown)
 
     def _view(self, message: Any, header: Any, image_size: Size) -> DepthView:
-        pixels, metres_a_unit = depth_from_message(message)
+        pixels, metres_per_unit = depth_from_message(message)
         size: Size = (pixels.shape[1], pixels.shape[0])
         info, from_camera = self._infos.get(DEPTH_INFO), None
         has_own_info = info is not None and info.k[0]
@@ -192,4 +192,6 @@ class Lifter:
         elif not (has_own_info or same_shape(size, image_size)):
             raise DepthError(f"depth is {size[0]} x {size[1]}, unlike the image's shape, and has no camera_info")
         lens = Lens.from_info(info if has_own_info else self._infos[CAMERA_INFO], size, self._depth_rectified)
-        return DepthView(pixels, metres_a_unit, lens, from_camera, abs(seconds_of(message.header) - seconds_of(header)))
+        return DepthView(
+            pixels, metres_per_unit, lens, from_camera, abs(seconds_of(message.header) - seconds_of(header))
+        )

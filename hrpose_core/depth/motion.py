@@ -8,7 +8,7 @@ import numpy as np
 
 from hrpose_core.arrays import Array
 from hrpose_core.results import People, Poses3D
-from hrpose_core.tracking.one_euro import share
+from hrpose_core.tracking.one_euro import smoothing_factor
 
 ACCELERATION_NOISE = 0.3
 """The spectral density of a body's acceleration, in m² / s³."""
@@ -23,7 +23,7 @@ LIMB_VELOCITY_CUTOFF = 2.0
 @dataclass
 class _Track:
     stamp: float
-    """Of the last measurement."""
+    """The stamp of the last measurement."""
     state: Array
     """[6]: position and velocity."""
     covariance: Array
@@ -107,7 +107,7 @@ def _measured(track: _Track | None, person: Poses3D, stamp: float, smooth: bool)
         state, covariance = state + gain @ innovation, covariance - gain @ covariance[:3]
 
     moved = ((person.xyz[0] - position) - (last.xyz[0] - last.bodies[0, :3])) / seconds
-    smoothed = track.limbs + share(LIMB_VELOCITY_CUTOFF, np.array(seconds)) * (moved - track.limbs)
+    smoothed = track.limbs + smoothing_factor(LIMB_VELOCITY_CUTOFF, np.array(seconds)) * (moved - track.limbs)
     limbs = np.where(np.isnan(track.limbs), moved, smoothed)
     person.body_velocities[0], person.velocities[0] = state[3:], state[3:] + limbs
     if smooth:

@@ -8,8 +8,8 @@ from typing import Any
 
 from hrpose_core.wire.topics import seconds_of
 
-MOST_IMAGES, MOST_BYTES = 90, 128 << 20
-"""Of depth that waits for images which are behind it."""
+MAX_IMAGES, MAX_BYTES = 90, 128 << 20
+"""The limit on stored depth images, which wait for colour images that arrive later."""
 
 
 class DepthPairing:
@@ -17,15 +17,15 @@ class DepthPairing:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._waiting: deque[Any] = deque(maxlen=MOST_IMAGES)
+        self._waiting: deque[Any] = deque(maxlen=MAX_IMAGES)
         self._stamp = 0.0
         self.nearest: Any = None
-        """To the image that is expected, among all that have arrived; None before the first."""
+        """The depth image that is nearest in time to the expected image; None until one has arrived."""
 
     def offer(self, depth: Any) -> None:
         with self._lock:
             self._waiting.append(depth)
-            while len(self._waiting) > max(MOST_BYTES // max(len(depth.data), 1), 2):
+            while len(self._waiting) > max(MAX_BYTES // max(len(depth.data), 1), 2):
                 self._waiting.popleft()
             if self.nearest is None or self._distance(depth) <= self._distance(self.nearest):
                 self.nearest = depth

@@ -12,7 +12,7 @@ def unit(vectors: Array) -> Array:
 
 
 def apply(transform: Array, points: Array) -> Array:
-    """To points [..., 3]."""
+    """Applies a 4 x 4 transform to points [..., 3]."""
     return points @ transform[:3, :3].T + transform[:3, 3]
 
 
@@ -51,7 +51,7 @@ def quaternions(matrices: Array) -> Array:
 
 
 def interpolate(before: Array, after: Array, share: float) -> Array:
-    """Between poses [7], as tf2 does: in a line, and by slerp. A `share` above 1 extrapolates."""
+    """Interpolates poses [7] as tf2 does: in a line, and by slerp. A `share` above 1 extrapolates."""
     a, b = unit(before[3:]), unit(after[3:])
     if a @ b < 0:  # q and -q are the same rotation; take the short way
         b = -b

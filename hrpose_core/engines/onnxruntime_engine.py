@@ -21,9 +21,9 @@ from hrpose_core.engines.torch_engine import batches, torch_device
 from hrpose_core.settings import Settings
 
 BATCHES = (1, 4, 16)
-MOST_SESSIONS = 8
+MAX_SESSIONS = 8
 LARGEST_BATCHED_IMAGE = 384 * 384
-"""Crops repay batching; a detector's input fills a GPU alone."""
+"""Crops are batched, but a detector's input is large enough to fill a GPU alone."""
 
 
 class OnnxRuntimeEngine:
@@ -44,7 +44,7 @@ class OnnxRuntimeEngine:
             for values in (graph.normalisation.mean, graph.normalisation.spread)
         )
         half = provider == TENSORRT and settings.precision == "auto" and not graph.float32
-        self._session = lru_cache(MOST_SESSIONS)(partial(_open, model, provider, half, self._dtype, self._device))
+        self._session = lru_cache(MAX_SESSIONS)(partial(_open, model, provider, half, self._dtype, self._device))
         batched = size and graph.takes_batches and size[0] * size[1] <= LARGEST_BATCHED_IMAGE
         self._counts = BATCHES if batched else (1,)
         name = provider.removesuffix("ExecutionProvider").lower()

@@ -11,21 +11,21 @@ import numpy as np
 
 from hrpose_core.arrays import Pixels, Size
 from hrpose_core.engines import cpu_has_int8
-from hrpose_core.engines.openvino_models import core, from_file, from_torch
+from hrpose_core.engines.openvino_models import compile_once, core, from_file, from_torch
 from hrpose_core.engines.protocols import GraphFile, Outputs, TorchGraph
 from hrpose_core.settings import Settings
 
 BATCH = 3
 """Crops that a core reads at once. Half of a lone crop's time goes into fetching the network's weights and code."""
-MOST_STREAMS = 4
-"""Each holds its own copy of a graph's code, which for MPPose is 60 MB."""
+MAX_STREAMS = 4
+"""Streams are few because each holds its own copy of a graph's code, which for MPPose is 60 MB."""
 _PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
 
 class _Network:
     def __init__(self, graph: TorchGraph | GraphFile, settings: Settings, size: Size | None = None) -> None:
         reduced = settings.precision == "auto" and not (isinstance(graph, GraphFile) and graph.float32)
-        int8 = reduced and cpu_has_int8()
+        self._int8 = int8 = reduced and cpu_has_int8()
         self._model = from_file(graph, size) if isinstance(graph, GraphFile) else from_torch(graph, size, int8)
         quantised = cpu_has_int8() and any(op.get_type_name() == "FakeQuantize" for op in self._model.get_ops())
         # Beside int8 layers bfloat16 gains nothing, and it would round a joint's position to a whole pixel.
@@ -37,14 +37,18 @@ class _Network:
         }
         if isinstance(graph, TorchGraph):  # fusing their many small layers doubles the memory, and gains no time
             self._options["SNIPPETS_MODE"] = "DISABLE"
+        # A reader is slow to compile and has two shapes. A glance has new ones for every size of frame.
+        self._worth_keeping = graph if isinstance(graph, TorchGraph) and size else None
         self.description = f"openvino cpu {'int8' if quantised else _PRECISIONS[real]}"
 
     def compile(self, shape: tuple[int, ...] = (), streams: int = 1) -> Any:
         """For any size of image without a `shape`. The cores are shared out among the `streams`."""
-        model = self._model.clone()
+        model, options = self._model.clone(), self._options | {"NUM_STREAMS": streams}
         if shape:
             model.reshape(list(shape))
-        return core.compile_model(model, "CPU", self._options | {"NUM_STREAMS": streams})
+        if self._worth_keeping:
+            return compile_once(model, options, self._worth_keeping, self._int8)
+        return core.compile_model(model, "CPU", options)
 
 
 class RegionEngine:
@@ -81,7 +85,7 @@ class CropEngine:
 
     def __init__(self, graph: TorchGraph | GraphFile, settings: Settings, size: Size) -> None:
         network, shape = _Network(graph, settings, size), (size[1], size[0], 3)
-        streams = min(settings.usable_threads, MOST_STREAMS)
+        streams = min(settings.usable_threads, MAX_STREAMS)
         # A user's model may take no batch, and may be large enough to be worth all cores when it has one image.
         self._batch = BATCH if isinstance(graph, TorchGraph) else 1
         self._singles, self._others = _side_by_side(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 from hrpose_core.arrays import Size
 from hrpose_core.engines.cache import cached
@@ -60,6 +62,20 @@ def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
         lambda folder: ov.save_model(_trace(graph, shape, int8), folder / "model.xml", compress_to_fp16=False),
         lambda folder: core.read_model(folder / "model.xml"),
     )
+
+
+def compile_once(model: ov.Model, options: dict[str, Any], graph: TorchGraph, int8: bool) -> ov.CompiledModel:
+    """Loading a compiled model from the cache takes a fifth of the time of compiling it."""
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    key = graph.key(ov.__version__, processor, str(model.input().partial_shape), int8, options)
+
+    def export(folder: Path) -> None:
+        (folder / "model.blob").write_bytes(core.compile_model(model, "CPU", options).export_model().getvalue())
+
+    def load(folder: Path) -> ov.CompiledModel:
+        return core.import_model(io.BytesIO((folder / "model.blob").read_bytes()), "CPU", options)
+
+    return cached(f"compiled/{key}", "", export, load)
 
 
 def _trace(graph: TorchGraph, shape: list[int], int8: bool) -> ov.Model:

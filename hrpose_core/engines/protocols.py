@@ -30,7 +30,7 @@ class TorchGraph:
 
     weights: Path
     build: Callable[[bool], nn.Module]
-    """Given whether the engine can make use of int8 marks."""
+    """Builds the module. Its argument says whether the engine can use int8 quantisation marks."""
     variant: str = ""
     """Tells apart graphs that are built from the same weights."""
 

@@ -16,8 +16,8 @@ from hrpose_core.errors import SettingsError
 from hrpose_core.settings import Settings
 
 BATCHES = (1, 2, 4, 8, 12, 16)
-MOST_CAPTURES = 8
-"""Each holds GPU memory, and regions of ever new sizes would not repay it."""
+MAX_CAPTURES = 8
+"""CUDA graphs are few because each holds GPU memory, which regions of ever new sizes would not repay."""
 
 
 def torch_device(name: str) -> torch.device:
@@ -53,7 +53,7 @@ class TorchEngine:
 
     def _answer(self, batch: Tensor) -> list[Outputs]:
         shape = (next(count for count in BATCHES if count >= len(batch)), *batch.shape[1:])
-        if shape not in self._replays and len(self._replays) < MOST_CAPTURES:
+        if shape not in self._replays and len(self._replays) < MAX_CAPTURES:
             self._replays[shape] = _Replay(self._packed, batch.new_zeros(shape))
         rows: Array = self._replays.get(shape, self._packed)(batch).cpu().numpy()
         shapes = self._packed.output_shapes[shape[1:]]

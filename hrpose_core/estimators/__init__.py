@@ -16,6 +16,7 @@ from hrpose_core.estimators.top_down import TopDown
 from hrpose_core.settings import Settings
 
 if TYPE_CHECKING:
+    from hrpose_core.onnx_models.detections import Layout
     from hrpose_core.onnx_models.model_file import ModelFile
 
 
@@ -45,10 +46,9 @@ def build_reader(settings: Settings) -> CropReader:
         return MPPoseReader(settings)
     if settings.estimator == "onnx":
         from hrpose_core.estimators.onnx import OnnxReader
-        from hrpose_core.onnx_models.detections import detection_layout
 
-        model = _pose_model(settings)
-        if not ((layout := detection_layout(model)) and layout.has_joints):
+        model, one_stage_layout = _pose_model(settings)
+        if not one_stage_layout:
             return OnnxReader(model, settings)
     raise SettingsError(f"{settings.weights or settings.estimator} does not read labelled boxes; top-down models do")
 
@@ -56,21 +56,23 @@ def build_reader(settings: Settings) -> CropReader:
 def _onnx_estimator(settings: Settings) -> Estimator:
     from hrpose_core.estimators.one_stage import OneStage
     from hrpose_core.estimators.onnx import OnnxReader
-    from hrpose_core.onnx_models.detections import detection_layout
 
-    model = _pose_model(settings)
-    layout = detection_layout(model)
-    if layout and layout.has_joints:
-        return OneStage(model, layout, _glancer(settings), settings)
+    model, one_stage_layout = _pose_model(settings)
+    if one_stage_layout:
+        return OneStage(model, one_stage_layout, _glancer(settings), settings)
     return TopDown(OnnxReader(model, settings), _glancer(settings), settings)
 
 
-def _pose_model(settings: Settings) -> ModelFile:
+def _pose_model(settings: Settings) -> tuple[ModelFile, Layout | None]:
+    """The model in `weights` and, if it is a one-stage model, the layout of its outputs."""
+    from hrpose_core.onnx_models.detections import detection_layout
     from hrpose_core.onnx_models.model_file import ModelFile
 
     if not settings.weights:
         raise SettingsError("estimator onnx needs weights: a pose model's ONNX file or zip, or a downloaded one's name")
-    return ModelFile(settings.weights)
+    model = ModelFile(settings.weights)
+    layout = detection_layout(model)
+    return model, layout if layout and layout.has_joints else None
 
 
 def _glancer(settings: Settings) -> BoxGlance:

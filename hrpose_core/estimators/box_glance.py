@@ -12,7 +12,7 @@ from hrpose_core.estimators.protocols import Glance
 from hrpose_core.imaging import geometry
 from hrpose_core.imaging.frame import Frame
 from hrpose_core.results import Regions
-from hrpose_core.selection.people import one_box_a_person
+from hrpose_core.selection.people import box_voting
 from hrpose_core.selection.tiles import cut_by_tile
 from hrpose_core.selection.views import View, in_parts
 from hrpose_core.settings import Settings
@@ -25,7 +25,7 @@ class BoxGlance(ABC):
 
     @abstractmethod
     def views(self, frame: Size, settings: Settings) -> list[View]:
-        """Those of a whole glance."""
+        """The views that make up a whole glance."""
 
     def parts(self, frame: Size, settings: Settings) -> list[list[View]]:
         """The views of a glance that is spread over frames."""
@@ -48,7 +48,7 @@ class BoxGlance(ABC):
         found = []
         for view, outputs in zip(views, answers, strict=True):
             found.append(_in_frame(self._boxes(outputs, view.crop.size, settings), view, frame.size))
-        people = one_box_a_person(found)
+        people = box_voting(found)
         heatmap = self._heatmap(views, answers, people, frame.size)
         return Glance(heatmap, people.select(people.scores >= settings.box_threshold))
 
@@ -59,8 +59,8 @@ def _image(frame: Frame, view: View) -> Image:
 
 
 def _in_frame(found: Regions, view: View, frame: Size) -> Regions:
-    """Without the boxes that another view answers for."""
+    """Moves a view's boxes to the frame's pixels, and drops those that another view shows better."""
     crop = view.crop
     boxes = geometry.clip(found.boxes * np.tile(crop.step, 2) + np.tile(crop.box[:2], 2), frame)
-    large = geometry.extents(found.boxes).max(1) > view.least_size
+    large = geometry.extents(found.boxes).max(1) > view.min_size
     return Regions(boxes, found.scores).select(large & (geometry.areas(boxes) > 0) & ~cut_by_tile(boxes, crop, frame))

@@ -18,7 +18,7 @@ from hrpose_core.selection.tiles import overview, tiles
 from hrpose_core.selection.views import View, in_parts, pyramid
 from hrpose_core.settings import Settings
 
-FAINTEST = 0.1
+MIN_HEATMAP_SCORE = 0.1
 """The least score that shows in the heatmap, which tells the tracker of people who are too doubtful for a region."""
 HEATMAP_SIDE = 240
 
@@ -54,7 +54,7 @@ class DetectorGlance(BoxGlance):
         return in_parts(pyramid(frame, min(settings.glance_scale(frame), 1), TALLEST))  # strips need a second level
 
     def _boxes(self, outputs: Outputs, size: Size, settings: Settings) -> Regions:
-        boxes, scores, _ = self._layout.decode(outputs, size, min(FAINTEST, settings.box_threshold))
+        boxes, scores, _ = self._layout.decode(outputs, size, min(MIN_HEATMAP_SCORE, settings.box_threshold))
         return Regions(boxes, scores)
 
     def _heatmap(self, views: list[View], answers: list[Outputs], people: Regions, frame: Size) -> Array:

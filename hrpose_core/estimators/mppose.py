@@ -18,7 +18,7 @@ from hrpose_core.settings import Settings
 from hrpose_core.weights.header import read_architecture
 from hrpose_core.weights.locations import own_weights
 
-TELLING_JOINTS = 8
+SHARPEST_JOINTS = 8
 
 
 class MPPoseReader:
@@ -44,6 +44,6 @@ class MPPoseReader:
 
 
 def mppose_poses(xy: Array, joint_scores: Array, scores: Array) -> Poses:
-    """The network's own verdict can take a bottle for a person, but then its joints are vague."""
-    sharpness = np.sort(joint_scores)[:, -TELLING_JOINTS:].mean(1)
+    """score = sqrt(verdict * sharpness). The verdict alone can take a bottle for a person, whose peaks are vague."""
+    sharpness = np.sort(joint_scores)[:, -SHARPEST_JOINTS:].mean(1)
     return Poses(np.dstack((xy, joint_scores)), np.sqrt(scores[:, 0] * sharpness))

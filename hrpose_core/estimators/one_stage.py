@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,13 +20,13 @@ from hrpose_core.onnx_models.normalisations import BY_NAME
 from hrpose_core.results import Poses, Regions
 from hrpose_core.selection.clusters import regions_around, regions_of_boxes
 from hrpose_core.selection.packing import Slot, pack
-from hrpose_core.selection.people import surest_boxes
+from hrpose_core.selection.people import box_nms_indices
 from hrpose_core.settings import Settings
 
-GRAIN = 64
+SIZE_MULTIPLE = 64
 """A canvas is trimmed to a multiple of this, so that an engine meets few shapes."""
-SAME_BOX = 0.7
-LEAST_INSIDE = 0.75
+NMS_IOU = 0.7
+MIN_INSIDE = 0.75
 """A box with less of itself in one slot is made of several."""
 
 
@@ -62,8 +63,8 @@ class OneStage:
         return regions_around(expected, size, self.settings.person_size, self.settings.pixel_budget)
 
     def read(self, frame: Frame, regions: Regions) -> Poses:
-        most_canvases = -(-self.settings.pixel_budget // (self._canvas[0] * self._canvas[1]))
-        slots = pack(list(regions.sizes), self._canvas, most_canvases)
+        max_canvases = math.ceil(self.settings.pixel_budget / math.prod(self._canvas))
+        slots = pack(list(regions.sizes), self._canvas, max_canvases)
         crops = [Crop.holding(box, slot.size) for box, slot in zip(regions.boxes, slots, strict=True)]
         canvases, found = self._paint(slots, frame.crop(crops)), []
         for number, outputs in enumerate(self._engine(canvases)):
@@ -79,7 +80,7 @@ class OneStage:
         for number in range(max(slot.canvas for slot in slots) + 1):
             placed = [(slot, image) for slot, image in zip(slots, images, strict=True) if slot.canvas == number]
             filled = np.max([np.add((slot.x, slot.y), slot.size) for slot, _ in placed], 0)
-            width, height = (-(-filled // GRAIN) * GRAIN).tolist() if self._trims else self._canvas
+            width, height = geometry.round_up(filled, SIZE_MULTIPLE).tolist() if self._trims else self._canvas
             canvases.append(grey_like(images[0], (width, height)))
             for slot, image in placed:
                 canvases[-1][slot.y : slot.y + slot.size[1], slot.x : slot.x + slot.size[0]] = image
@@ -90,7 +91,7 @@ def _poses_in(slot: Slot, crop: Crop, people: Detections) -> Poses:
     """In the frame's pixels. A score is the root of the model's confidence, which suits the usual min_score."""
     assert people.joints is not None
     boxes = people.boxes - (slot.x, slot.y, slot.x, slot.y)
-    own = np.flatnonzero(geometry.areas(geometry.clip(boxes, slot.size)) > LEAST_INSIDE * geometry.areas(boxes))
-    own = own[surest_boxes(Regions(boxes[own], people.scores[own]), SAME_BOX)]
+    own = np.flatnonzero(geometry.areas(geometry.clip(boxes, slot.size)) > MIN_INSIDE * geometry.areas(boxes))
+    own = own[box_nms_indices(Regions(boxes[own], people.scores[own]), NMS_IOU)]
     xy = people.joints[own, :, :2] - (slot.x, slot.y)
     return Poses(np.dstack((crop.to_frame(xy - 0.5), people.joints[own, :, 2])), np.sqrt(people.scores[own]))

@@ -22,7 +22,7 @@ from hrpose_core.settings import Settings
 _SKELETON_SIZES = (JOINTS, 26, 133)  # Halpe and COCO-WholeBody begin with COCO's joints
 _OWN_OUTPUTS = ["joints", "joint_scores", "score"]
 _KINDS = {1: "heatmaps", 2: "SimCC", 3: "MPPose"}
-"""By the number of outputs that are read."""
+"""The kind of model, by the number of its outputs that are read."""
 _FOUND = 0.2
 
 
@@ -66,7 +66,9 @@ class OnnxReader:
         layer = np.arange(len(maps))
         row, column = np.divmod(maps.reshape(len(maps), -1).argmax(1), width)
         stride = np.divide(self.size, (width, height))
-        xy = refine(maps, layer, row, column) * stride + self._centred * (stride - 1) / 2
+        xy = refine(maps, layer, row, column) * stride
+        if self._centred:
+            xy += (stride - 1) / 2
         return xy.reshape(people, JOINTS, 2), maps[layer, row, column].reshape(people, JOINTS)
 
     def _from_bins(self, x: Array, y: Array) -> tuple[Array, Array]:

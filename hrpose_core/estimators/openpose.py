@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from torch import nn
 
 STRIDE = 8
-LEAST_JOINTS = 3
-LEAST_SKETCH_JOINTS = 2
-LEAST_CONTRAST = 8
+MIN_JOINTS = 3
+MIN_SKETCH_JOINTS = 2
+MIN_CONTRAST = 8
 _MAP_COUNTS = (len(part_affinity.JOINTS) + 1, 2 * len(part_affinity.LIMBS))
 
 
@@ -68,9 +68,9 @@ class OpenPose:
         if settings.regions == "single":
             return Glance(heatmap, single_region(heatmap, frame.size, settings.read_size, STRIDE))
         if settings.regions == "none":
-            poses = _decode(maps, Crop(everything, size), LEAST_JOINTS)
+            poses = _decode(maps, Crop(everything, size), MIN_JOINTS)
             return Glance(heatmap, Regions(everything[None], np.ones(1), [size]), poses)
-        sketches = _decode(maps, Crop(everything, size), LEAST_SKETCH_JOINTS)
+        sketches = _decode(maps, Crop(everything, size), MIN_SKETCH_JOINTS)
         return Glance(
             heatmap, cluster_regions(heatmap, sketches, frame.size, settings.person_size, settings.pixel_budget)
         )
@@ -81,7 +81,7 @@ class OpenPose:
     def read(self, frame: Frame, regions: Regions) -> Poses:
         crops = [Crop.holding(box, size) for box, size in zip(regions.boxes, regions.sizes, strict=True)]
         answers = _run(self._reader, frame.crop(crops))
-        return Poses.join([_decode(maps, crop, LEAST_JOINTS) for maps, crop in zip(answers, crops, strict=True)])
+        return Poses.join([_decode(maps, crop, MIN_JOINTS) for maps, crop in zip(answers, crops, strict=True)])
 
 
 def _run(engine: Engine, images: list[Image]) -> list[_Maps]:
@@ -95,11 +95,11 @@ def _has_detail(image: Image) -> Array:
     """Which cells have any contrast nearby. The network, in int8 above all, imagines joints in a blank sky or wall."""
     sparse = on_host(image[::4, ::4])
     contrast = cv2.morphologyEx(sparse, cv2.MORPH_GRADIENT, np.ones((8, 8), np.uint8))
-    return contrast[1::2, 1::2].max(2) >= LEAST_CONTRAST
+    return contrast[1::2, 1::2].max(2) >= MIN_CONTRAST
 
 
-def _decode(maps: _Maps, crop: Crop, least_joints: int) -> Poses:
-    poses = part_affinity.decode(maps.joints, maps.affinities, least_joints)
+def _decode(maps: _Maps, crop: Crop, min_joints: int) -> Poses:
+    poses = part_affinity.decode(maps.joints, maps.affinities, min_joints)
     cells = Crop(crop.box, (maps.joints.shape[2], maps.joints.shape[1]))
     return Poses(np.dstack((cells.to_frame(poses.xy), poses.joints[..., 2])), poses.scores)
 

@@ -26,10 +26,10 @@ LIMBS = np.array(
 """The affinity fields' order. Each has an x and a y map, and points from its first joint to its second."""
 
 PEAK_THRESHOLD = 0.1
-MOST_PEAKS = 100
-"""Of one kind of joint in one image."""
-LEAST_AFFINITY = 0.05
-LEAST_SUPPORT = 0.8
+MAX_PEAKS = 100
+"""The most peaks that are kept for one kind of joint in one image."""
+MIN_AFFINITY = 0.05
+MIN_SUPPORT = 0.8
 _ALONG = np.linspace(0, 1, 10, dtype=np.float32)[:, None]
 _SHOULDER_TO_EAR = np.isin(LIMBS[:, 0], (2, 5)) & np.isin(LIMBS[:, 1], (16, 17))
 _REMAP_ROWS = 30_000  # cv2.remap counts in 16 bits
@@ -39,7 +39,7 @@ _TO_COCO = [JOINTS.index(name) for name in COCO.joints]
 def _steps_between_joints() -> Array:
     """How far apart two kinds of joint usually lie: along limbs, or across to the other side's twin."""
     steps = np.full((len(JOINTS), len(JOINTS)), 99.0)
-    steps[LIMBS[:, 0], LIMBS[:, 1]] = np.where(LIMBS[:, 1] >= 14, 0.3, 1) + _SHOULDER_TO_EAR
+    steps[LIMBS[:, 0], LIMBS[:, 1]] = np.select([_SHOULDER_TO_EAR, LIMBS[:, 1] >= 14], [1.3, 0.3], 1)  # 14 up: the face
     twins = [1.2 if name.endswith(("elbow", "wrist")) else 0.8 for name in COCO.joints]  # arms spread widest
     steps[_TO_COCO, np.take(_TO_COCO, COCO.mirror)] = twins
     steps = np.minimum(steps, steps.T)
@@ -52,10 +52,10 @@ def _steps_between_joints() -> Array:
 _STEPS = _steps_between_joints()[_TO_COCO]
 
 
-def decode(heatmaps: Array, affinities: Array, least_joints: int) -> Poses:
+def decode(heatmaps: Array, affinities: Array, min_joints: int) -> Poses:
     """Poses in cells of the maps. A joint that was not found scores 0 and lies on the nearest one that was."""
     kinds, xy, scores = _find_peaks(heatmaps)
-    people = _assemble(kinds.tolist(), _find_limbs(affinities, kinds, xy), least_joints)
+    people = _assemble(kinds.tolist(), _find_limbs(affinities, kinds, xy), min_joints)
     if not people:
         return Poses()
     peaks = np.full((len(people), len(JOINTS)), -1)
@@ -78,7 +78,7 @@ def _find_peaks(maps: Array) -> tuple[Array, Array, Array]:
             is_peak &= outside | beats(score, maps[kind, y % height, x % width])
     peaks = np.flatnonzero(is_peak)
     peaks = peaks[np.lexsort((-score[peaks], kind[peaks]))]
-    peaks = peaks[np.arange(len(peaks)) - np.searchsorted(kind[peaks], kind[peaks]) < MOST_PEAKS]
+    peaks = peaks[np.arange(len(peaks)) - np.searchsorted(kind[peaks], kind[peaks]) < MAX_PEAKS]
     return kind[peaks], refine(maps, kind[peaks], row[peaks], column[peaks]), score[peaks]
 
 
@@ -102,13 +102,13 @@ def _find_limbs(affinities: Array, kinds: Array, xy: Array) -> list[list[int]]:
     samples = np.concatenate([cv2.remap(fields, chunk, None, cv2.INTER_LINEAR) for chunk in chunks])  # type: ignore[call-overload]
     along = (samples * span[:, None]).sum(2) / length.clip(1e-6)[:, None]
 
-    linked = np.flatnonzero((along > LEAST_AFFINITY).mean(1) >= LEAST_SUPPORT)
+    linked = np.flatnonzero((along > MIN_AFFINITY).mean(1) >= MIN_SUPPORT)
     # Shoulder to ear only mends what the other limbs leave apart.
     linked = linked[np.lexsort((-along[linked].mean(1), _SHOULDER_TO_EAR[limb[linked]]))]
     return np.c_[start[linked], end[linked]].tolist()
 
 
-def _assemble(kinds: list[int], limbs: list[list[int]], least_joints: int) -> list[list[int]]:
+def _assemble(kinds: list[int], limbs: list[list[int]], min_joints: int) -> list[list[int]]:
     """Join peaks along each limb in turn, unless that would give someone the same joint twice."""
     owner = list(range(len(kinds)))
     members, has = [[peak] for peak in owner], [1 << kind for kind in kinds]
@@ -118,4 +118,4 @@ def _assemble(kinds: list[int], limbs: list[list[int]], least_joints: int) -> li
             for peak in members[b]:
                 owner[peak] = a
             members[a], members[b], has[a] = members[a] + members[b], [], has[a] | has[b]
-    return [person for person in members if len(person) >= least_joints]
+    return [person for person in members if len(person) >= min_joints]

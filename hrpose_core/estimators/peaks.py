@@ -8,7 +8,11 @@ from hrpose_core.arrays import Array
 
 
 def refine(maps: Array, layer: Array, row: Array, column: Array) -> Array:
-    """[peaks, 2] x and y in cells: the top of the Gaussian through each peak of `maps` and its neighbours."""
+    """[peaks, 2] x and y in cells: the top of the Gaussian through each peak of `maps` and its neighbours.
+
+    `maps` is [layers, h, w] and the others are [peaks]. With logarithms of the values along one axis,
+    shift = (after - before) / (2 (2 peak - before - after)).
+    """
     _, height, width = maps.shape
 
     def log_at(down: int, across: int) -> Array:

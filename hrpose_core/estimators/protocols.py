@@ -46,7 +46,7 @@ class Follower(Protocol):
 
 @runtime_checkable
 class SecondLooker(Protocol):
-    """An estimator that reads one pose a region, and with `second_look` checks on people who are not yet followed."""
+    """An estimator that reads one pose a region, and with `second_look` checks on people who are not yet tracked."""
 
     def look_again(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
         """Better poses in place of those that `read` gave for these regions; it may leave some out."""

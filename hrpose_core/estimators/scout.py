@@ -24,7 +24,7 @@ TALLEST = 256
 
 
 class ScoutGlance(BoxGlance):
-    """Each size of glance finds the people who are too large for the one before, at a sixth of its cost."""
+    """An image pyramid: each level finds the people who are too large for the one before, at a sixth of its cost."""
 
     def __init__(self, settings: Settings, export: GraphFile | None = None) -> None:
         graph: TorchGraph | GraphFile | None = export

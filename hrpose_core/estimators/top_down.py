@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import body_boxes, joint_similarity, tilts
+from hrpose_core.anatomy.similarity import body_boxes, keypoint_similarity, tilts
 from hrpose_core.anatomy.skeleton import COCO, Skeleton
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.box_glance import BoxGlance
@@ -16,8 +16,8 @@ from hrpose_core.results import Poses, Regions
 from hrpose_core.selection.people import upright_regions
 from hrpose_core.settings import Settings
 
-READERS_SAY = 0.7
-"""A person's score is reader ** READERS_SAY * box ** (1 - READERS_SAY)."""
+READER_WEIGHT = 0.7
+"""A person's score is reader ** READER_WEIGHT * box ** (1 - READER_WEIGHT)."""
 LIKELY_SHARE = 0.8
 LYING_ASPECT, LYING_TILT = 1.3, np.radians(55)
 SURE_SCORE, LYING_MARGIN = 0.7, 0.05
@@ -48,31 +48,33 @@ class TopDown:
         return self._try_lying(frame, regions, self._read(frame, regions, mirrored=False))
 
     def look_again(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
-        """Most of the scout's boxes hold nobody, so only those near enough to min_score are worth it."""
+        """Reads the likely people again, mirrored. Most boxes hold nobody, so those far below min_score are dropped."""
         likely = np.flatnonzero(poses.scores >= LIKELY_SHARE * self.settings.min_score)
         if not len(likely):
             return Poses()
         first, regions = poses.select(likely), regions.select(likely)
         boxes = geometry.clip((regions.boxes + body_boxes(first)) / 2, frame.size)
-        turns = np.c_[np.zeros(len(boxes)), geometry.extents(boxes)]
+        rotated_boxes = np.c_[np.zeros(len(boxes)), geometry.extents(boxes)]
         if (lying := np.abs(tilts(first)) > LYING_TILT).any():
             upright = upright_regions(first.select(lying), frame.size)
-            boxes[lying], turns[lying] = upright.boxes, upright.turns
-        second = self._read(frame, Regions(boxes, regions.scores, turns=turns), mirrored=True)
+            boxes[lying], rotated_boxes[lying] = upright.boxes, upright.rotated_boxes
+        second = self._read(frame, Regions(boxes, regions.scores, rotated_boxes=rotated_boxes), mirrored=True)
         return _blend(first, second, boxes, COCO)
 
     def _try_lying(self, frame: Frame, regions: Regions, poses: Poses) -> Poses:
         """Readers know upright people best, so a doubtful pose in a wide box is read turned either way too."""
         width, height = geometry.extents(regions.boxes).T
-        may_lie = np.isnan(regions.known_turns[:, 0]) & (width > LYING_ASPECT * height)
+        may_lie = np.isnan(regions.rotated_boxes_or_nan[:, 0]) & (width > LYING_ASPECT * height)
         doubtful = np.flatnonzero(may_lie & (poses.scores < SURE_SCORE))
         if not len(doubtful):
             return poses
         twice = doubtful.repeat(2)
-        turns = np.c_[np.tile((np.pi / 2, -np.pi / 2), len(doubtful)), height[twice], width[twice]]
-        turned = self._read(frame, Regions(regions.boxes[twice], regions.scores[twice], turns=turns), mirrored=False)
+        rotated_boxes = np.c_[np.tile((np.pi / 2, -np.pi / 2), len(doubtful)), height[twice], width[twice]]
+        turned = self._read(
+            frame, Regions(regions.boxes[twice], regions.scores[twice], rotated_boxes=rotated_boxes), mirrored=False
+        )
         # Three tries give anything a better score, so a turned reading must win clearly, and must lie as it was read.
-        lies_so = np.cos(tilts(turned) - turns[:, 0]) > 0.5
+        lies_so = np.cos(tilts(turned) - rotated_boxes[:, 0]) > 0.5
         chosen, best = np.arange(len(poses)), np.maximum(poses.scores, self.settings.min_score) + LYING_MARGIN
         for tried, index in enumerate(twice):
             if lies_so[tried] and turned.scores[tried] > best[index]:
@@ -80,11 +82,11 @@ class TopDown:
         return Poses.join([poses, turned]).select(chosen)
 
     def _read(self, frame: Frame, regions: Regions, mirrored: bool) -> Poses:
-        angles = np.nan_to_num(regions.known_turns[:, 0])
-        turned = geometry.box_at(geometry.middles(regions.boxes), regions.known_turns[:, 1:])
+        angles = np.nan_to_num(regions.rotated_boxes_or_nan[:, 0])
+        turned = geometry.box_at(geometry.middles(regions.boxes), regions.rotated_boxes_or_nan[:, 1:])
         boxes = np.where(angles[:, None] != 0, turned, regions.boxes)
         poses = read_boxes(self._reader, frame, boxes, self.settings.flip_test, mirrored=mirrored, angles=angles)
-        return Poses(poses.joints, poses.scores.clip(0) ** READERS_SAY * regions.scores ** (1 - READERS_SAY))
+        return Poses(poses.joints, poses.scores.clip(0) ** READER_WEIGHT * regions.scores ** (1 - READER_WEIGHT))
 
 
 def read_boxes(
@@ -118,7 +120,7 @@ def read_boxes(
 
 def _blend(a: Poses, b: Poses, boxes: Array, skeleton: Skeleton) -> Poses:
     """Two readings of the same people. Where they disagree on a joint the surer wins: midway is surely wrong."""
-    agreement = joint_similarity(a.xy, b.xy, geometry.areas(boxes), skeleton.sigmas)[..., None]
+    agreement = keypoint_similarity(a.xy, b.xy, geometry.areas(boxes), skeleton.sigmas)[..., None]
     a_score, b_score = (poses.joints[..., 2:].clip(1e-6) for poses in (a, b))
     share = np.where(agreement > 0.3, a_score / (a_score + b_score), a_score >= b_score)
     return Poses(share * a.joints + (1 - share) * b.joints, (a.scores + b.scores) / 2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 import cv2
@@ -47,7 +48,7 @@ class Canvas:
         width, height = self._size or (0, 0)
         if not self._tiles:
             return np.full((height, width, 3), 255, np.uint8)
-        grid = (-(-height // _TILE_HEIGHT), -(-width // _TILE_WIDTH))
+        grid = (math.ceil(height / _TILE_HEIGHT), math.ceil(width / _TILE_WIDTH))
         picks = rng.choice(len(self._tiles), grid, replace=len(self._tiles) < grid[0] * grid[1])
         return np.ascontiguousarray(
             np.vstack([np.hstack([self._tiles[i] for i in row]) for row in picks])[:height, :width]

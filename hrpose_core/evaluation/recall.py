@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import joint_similarity
+from hrpose_core.anatomy.similarity import keypoint_similarity
 from hrpose_core.arrays import Array
 from hrpose_core.imaging import geometry
 from hrpose_core.labels import Photo
 from hrpose_core.results import Poses, Regions
 
 HEIGHTS = (0, 50, 100, 200, 400, np.inf)
-LEAST_OVERLAP = LEAST_OKS = 0.5
-LEAST_COVERED = 0.9
+MIN_IOU = MIN_OKS = 0.5
+MIN_COVERED = 0.9
 
 
 def people_found(photo: Photo, regions: Regions, poses: Poses) -> Array:
@@ -23,11 +23,11 @@ def people_found(photo: Photo, regions: Regions, poses: Poses) -> Array:
     xy, weights = joints[:, None, :, :2], (joints[:, None, :, 2] > 0) / (joints[:, None, :, 2:] > 0).sum(2)
     if regions.sizes:  # regions of any number of people
         inside = ((xy >= regions.boxes[:, None, :2]) & (xy < regions.boxes[:, None, 2:])).all(3)
-        chosen = (inside * weights).sum(2) >= LEAST_COVERED
+        chosen = (inside * weights).sum(2) >= MIN_COVERED
     else:
-        chosen = geometry.overlaps(boxes, regions.boxes) >= LEAST_OVERLAP
-    oks = (joint_similarity(xy, poses.xy, photo.areas[photo.posed, None]) * weights).sum(2)
-    return np.column_stack((geometry.extents(boxes)[:, 1], chosen.any(1), (oks >= LEAST_OKS).any(1)))
+        chosen = geometry.iou(boxes, regions.boxes) >= MIN_IOU
+    oks = (keypoint_similarity(xy, poses.xy, photo.areas[photo.posed, None]) * weights).sum(2)
+    return np.column_stack((geometry.extents(boxes)[:, 1], chosen.any(1), (oks >= MIN_OKS).any(1)))
 
 
 def recall_by_height(found: Array) -> dict[str, dict[str, float]]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from hrpose_core.arrays import Array
 
-SAMPLES_A_SIDE = 80
+SAMPLES_PER_SIDE = 80
 BRIGHT_SHARES = (0.001, 0.005)
 """A picture's level is the mean of the samples between these shares of its brightest."""
-MOST_SATURATED_SHARE = 0.05
+MAX_SATURATED_SHARE = 0.05
 SETTLING_SECONDS = 1.0
 SUDDEN_RATIO = 4.0
 """A gain that is so far off is not faded but replaced, as when a light comes on."""
@@ -43,13 +43,13 @@ def amplified(pixels: Array, gain: float) -> Array:
 
 def _level(pixels: Array) -> float:
     """The brightness of the highlights, without a few saturated pixels, and without black borders."""
-    row_step, column_step = (side // SAMPLES_A_SIDE + 1 for side in pixels.shape[:2])
+    row_step, column_step = (side // SAMPLES_PER_SIDE + 1 for side in pixels.shape[:2])
     samples = np.sort(np.atleast_3d(pixels)[::row_step, ::column_step, :3].ravel(), kind="stable")
     samples = samples[np.searchsorted(samples, 1) :]
     if not len(samples):
         return 255.0
     unsaturated = samples[: np.searchsorted(samples, samples[-1])]
-    if len(unsaturated) >= (1 - MOST_SATURATED_SHARE) * len(samples):
+    if len(unsaturated) >= (1 - MAX_SATURATED_SHARE) * len(samples):
         samples = unsaturated
     first, last = (int(share * len(samples)) for share in BRIGHT_SHARES)
     return float(samples[::-1][first : last + 1].mean())

@@ -15,7 +15,7 @@ from hrpose_core.arrays import GREY, Array, Image, Pixels, Size
 from hrpose_core.errors import FrameError
 from hrpose_core.imaging import exposure, geometry
 from hrpose_core.imaging.geometry import Crop
-from hrpose_core.imaging.turn import Turn
+from hrpose_core.imaging.quarter_turn import QuarterTurn
 
 LONGEST_SIDE = 8192
 _TO_BGR = {1: cv2.COLOR_GRAY2BGR, 3: None, 4: cv2.COLOR_BGRA2BGR}
@@ -61,7 +61,7 @@ class HostFrame:
         self._halvings = [pixels if pixels[0].flags.c_contiguous and pixels.strides[0] > 0 else pixels.copy()]
         if self._stored_size == (1, 1):  # OpenCV 4.5 cannot resize a lone pixel
             self._halvings = [pixels.repeat(2, 1)]
-        self.turn = Turn(0, self._stored_size)
+        self.turn = QuarterTurn(0, self._stored_size)
         self.gain = self.needed_gain if deep else 1.0
 
     @property
@@ -75,7 +75,7 @@ class HostFrame:
     def view(self, degrees: int, gain: float) -> HostFrame:
         """The stored pixels, turned clockwise and brightened."""
         view = copy.copy(self)
-        view.turn, view.gain = Turn(degrees, self._stored_size), gain
+        view.turn, view.gain = QuarterTurn(degrees, self._stored_size), gain
         return view
 
     def window(self, box: Array) -> HostFrame:

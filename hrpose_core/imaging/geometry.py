@@ -97,6 +97,11 @@ def box_at(middle: Array, extent: Array) -> Array:
     return np.concatenate((middle - extent / 2, middle + extent / 2), -1)
 
 
+def grown(boxes: Array, margins: Array | float) -> Array:
+    """Boxes [..., 4] with each side moved outwards, by one margin or by four: left, top, right and bottom."""
+    return boxes + margins * np.array((-1, -1, 1, 1))
+
+
 def clip(boxes: Array, size: Size) -> Array:
     return boxes.clip(0, (*size, *size))
 
@@ -117,17 +122,21 @@ def bounds(points: Array, chosen: Array) -> Array:
 
 
 def intersections(a: Array, b: Array) -> Array:
-    """The area that each box of `a` shares with each of `b`."""
+    """[n, m]: the area that each of the boxes `a` [n, 4] shares with each of `b` [m, 4]."""
     return (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(-1)
 
 
-def overlaps(a: Array, b: Array) -> Array:
-    """Intersection over union of each box of `a` with each of `b`."""
+def iou(a: Array, b: Array) -> Array:
+    """[n, m]: the intersection over union (IoU) of boxes `a` [n, 4] with boxes `b` [m, 4]."""
     shared = intersections(a, b)
     return shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
 
 
-def scaled(size: Size, scale: float, grain: int) -> Size:
-    """`size` times `scale`, rounded to the multiples of `grain` that a network needs."""
-    width, height = (max(round(side * scale / grain), 1) * grain for side in size)
+def round_up(lengths: Array | float, multiple: int) -> Array:
+    return np.ceil(np.divide(lengths, multiple)).astype(int) * multiple
+
+
+def scaled(size: Size, scale: float, multiple: int) -> Size:
+    """`size` times `scale`, rounded to the multiples of `multiple` that a network needs."""
+    width, height = (max(round(side * scale / multiple), 1) * multiple for side in size)
     return width, height

@@ -23,7 +23,7 @@ def annotate(result: Result, image_id: int, sure_person: float) -> list[dict[str
     boxes = geometry.clip(body_boxes(poses), result.size).round(1)
     for joints, score, box in zip(poses.joints, poses.scores.tolist(), boxes, strict=True):
         flags = np.where(joints[:, 2] >= SURE_JOINT, 2, joints[:, 2] > 0)
-        points = zip((joints[:, :2] * (flags > 0)[:, None]).round(1).tolist(), flags.tolist(), strict=True)
+        points = zip(np.where(flags[:, None] > 0, joints[:, :2], 0).round(1).tolist(), flags.tolist(), strict=True)
         records.append(
             {
                 "image_id": image_id,

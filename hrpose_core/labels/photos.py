@@ -86,7 +86,7 @@ class Labels:
 
 def boxes_around(joints: Array) -> Array:
     tight = geometry.bounds(joints[..., :2], joints[..., 2] > 0)
-    return tight + 0.07 * geometry.extents(tight).max(-1, keepdims=True) * (-1, -1, 1, 1)
+    return geometry.grown(tight, 0.07 * geometry.extents(tight).max(-1, keepdims=True))
 
 
 def image_file(folder: Path, name: str) -> tuple[Path, Size]:

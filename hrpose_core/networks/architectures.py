@@ -25,7 +25,7 @@ class MPPoseArchitecture(Checked):
 
     backbone: str = setting(
         "multipath",
-        "multipath is the paper's, shaped by channels, expansion, attention, worked_branches and pooled_bins; "
+        "multipath is Peng et al.'s, shaped by channels, expansion, attention, worked_branches and pooled_bins; "
         "mobilenet is an ImageNet trunk of one shape.",
         choices=("multipath", "mobilenet"),
     )
@@ -40,7 +40,7 @@ class MPPoseArchitecture(Checked):
     attention: bool = setting(True, "Channel attention in the CEAM blocks.")
     worked_branches: int = setting(1, "How many of a stage's lowest branches have CEAM blocks.", (1, 4))
     pooled_bins: bool = setting(
-        True, "Train the bins on row and column sums, and read joints from the maps; not the paper's."
+        True, "Train the bins on row and column sums, and read joints from the maps; not in Peng et al."
     )
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ def count_parameters(network: nn.Module) -> int:
 
 
 def count_multiply_adds(network: nn.Module, size: Size) -> int:
-    """Of convolutions and linear layers, for one image. Papers call these FLOPs."""
+    """Counts the multiply-adds of convolutions and linear layers for one image. Papers call these FLOPs."""
     with FlopCounterMode(display=False) as counter:
         network.eval()(torch.zeros(1, 3, size[1], size[0]))
     return counter.get_total_flops() // 2

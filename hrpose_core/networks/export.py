@@ -18,7 +18,7 @@ INPUT = "bgr"
 OPSET = 17
 _FREE_SIZE = (320, 256)
 TOLERANCE = 0.05
-"""Of an output's usual size. Half precision stays well inside it, and a wrong graph far outside."""
+"""The error allowed, as a share of an output's size. Half precision stays well inside it; a wrong graph does not."""
 
 
 def to_onnx(graph: nn.Module, size: Size | None) -> bytes:

@@ -14,11 +14,11 @@ from hrpose_core.arrays import GREY
 from hrpose_core.networks.layers import SPREAD
 from hrpose_core.networks.mobile_mppose import MobileMPPose
 from hrpose_core.networks.mppose import BINS_PER_PIXEL, CEAM, MAP_STRIDE, MPPose
-from hrpose_core.networks.scout import Scout, reach
+from hrpose_core.networks.scout import Scout, edge_distances
 
 Network = MPPose | MobileMPPose | Scout
 
-PEAK_REACH = 8
+PEAK_RADIUS = 8
 """Pixels on each side of the likeliest place that count as the same answer."""
 
 
@@ -36,13 +36,13 @@ class _Graph(nn.Module):
 
 
 class ScoutGraph(_Graph):
-    """Returns each cell's score, [images, h, w], and reach, [images, 4, h, w]."""
+    """Returns each cell's score, [images, h, w], and its edge distances, [images, 4, h, w]."""
 
     outputs = ("scores", "reach")
 
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor]:
         answer = self.run(bgr).float()
-        return answer[:, 0].sigmoid(), reach(answer)
+        return answer[:, 0].sigmoid(), edge_distances(answer)
 
 
 class MPPoseGraph(_Graph):
@@ -61,18 +61,18 @@ class MPPoseGraph(_Graph):
 
 
 def read_bins(x_logits: Tensor, y_logits: Tensor) -> tuple[Tensor, Tensor]:
-    reach = PEAK_REACH * BINS_PER_PIXEL
-    (x, x_mass), (y, y_mass) = (_centroid(bins.softmax(-1), bins, reach) for bins in (x_logits, y_logits))
+    radius = PEAK_RADIUS * BINS_PER_PIXEL
+    (x, x_mass), (y, y_mass) = (_centroid(bins.softmax(-1), bins, radius) for bins in (x_logits, y_logits))
     return (torch.stack((x, y), 2) + 0.5) / BINS_PER_PIXEL - 0.5, (x_mass * y_mass).sqrt()
 
 
 def read_maps(logits: Tensor) -> tuple[Tensor, Tensor]:
-    cells, reach = logits.flatten(2).softmax(-1).reshape(logits.shape), PEAK_REACH // MAP_STRIDE
+    cells, radius = logits.flatten(2).softmax(-1).reshape(logits.shape), PEAK_RADIUS // MAP_STRIDE
     smooth = F.avg_pool2d(cells, 3, 1, 1)
     by_column, by_row = smooth.amax(2), smooth.amax(3)
-    near_columns, near_rows = ((_offsets(peaks).abs() <= reach).float() for peaks in (by_column, by_row))
-    x, mass = _centroid((near_rows[..., None, :] @ cells)[..., 0, :], by_column, reach)
-    y, _ = _centroid((cells @ near_columns[..., None])[..., 0], by_row, reach)
+    near_columns, near_rows = ((_offsets(peaks).abs() <= radius).float() for peaks in (by_column, by_row))
+    x, mass = _centroid((near_rows[..., None, :] @ cells)[..., 0, :], by_column, radius)
+    y, _ = _centroid((cells @ near_columns[..., None])[..., 0], by_row, radius)
     return (torch.stack((x, y), 2) + 0.5) * MAP_STRIDE - 0.5, mass
 
 
@@ -81,10 +81,10 @@ def _offsets(peaks: Tensor) -> Tensor:
     return torch.arange(int(peaks.shape[-1]), device=peaks.device).float() - peaks.argmax(-1, keepdim=True).float()
 
 
-def _centroid(probabilities: Tensor, peaks: Tensor, reach: int) -> tuple[Tensor, Tensor]:
+def _centroid(probabilities: Tensor, peaks: Tensor, radius: int) -> tuple[Tensor, Tensor]:
     """The mean place of the probability around the highest of `peaks`, and how much of it lies there."""
     offsets = _offsets(peaks)
-    near = probabilities * (offsets.abs() <= reach)
+    near = probabilities * (offsets.abs() <= radius)
     mass = near.sum(-1)
     return (near * offsets).sum(-1) / (mass + 1e-6) - offsets[..., 0], mass
 

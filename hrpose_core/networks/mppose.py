@@ -86,7 +86,7 @@ class CrossResolutionFusion(nn.Module):
 
 
 class Exchange(nn.Module):
-    """One of the paper's modules: CEAM blocks on the lowest branches, then cross-resolution fusion."""
+    """One of Peng et al.'s modules: CEAM blocks on the lowest branches, then cross-resolution fusion."""
 
     def __init__(self, widths: list[int], architecture: MPPoseArchitecture) -> None:
         super().__init__()

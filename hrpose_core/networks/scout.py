@@ -15,7 +15,7 @@ CELLS_PER_FEATURE = 4  # each feature at stride 8 answers for 2 x 2 cells
 class Scout(nn.Module):
     """Takes normalised RGB whose sides are multiples of 32; returns [images, 5, height / 4, width / 4].
 
-    Channel 0 is the logit of a person's centre; `reach` turns the other four into a box.
+    Channel 0 is the logit of a person's centre; `edge_distances` turns the other four into a box.
     Nothing is pooled globally, so an answer does not depend on how much frame surrounds a person.
     """
 
@@ -40,6 +40,6 @@ class Scout(nn.Module):
         return F.pixel_shuffle(self.out(self.mix8(self.from8(x8) + enlarge(x16, 2))), 2)
 
 
-def reach(answer: Tensor) -> Tensor:
+def edge_distances(answer: Tensor) -> Tensor:
     """Pixels from each cell's centre to its person's left, top, right and bottom edges."""
     return 16 * answer[:, 1:].clamp(max=5).exp()

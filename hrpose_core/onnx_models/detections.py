@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -79,7 +80,7 @@ def _cells(size: Size, strides: tuple[int, ...] = STRIDES) -> Array:
     """[cells, 3]: the column, the row and the stride of each cell of a feature pyramid, in the order of the outputs."""
     levels = []
     for stride in strides:
-        rows, columns = np.indices((-(-size[1] // stride), -(-size[0] // stride))).reshape(2, -1)
+        rows, columns = np.indices((math.ceil(size[1] / stride), math.ceil(size[0] / stride))).reshape(2, -1)
         levels.append(np.c_[columns, rows, np.full(len(rows), stride)])
     return np.concatenate(levels)
 
@@ -88,58 +89,58 @@ def _joints(columns: Array) -> Array | None:
     return columns.reshape(-1, JOINTS, 3) if columns.shape[1] == 3 * JOINTS else None
 
 
-def _yolo(outputs: Outputs, size: Size, least: float) -> Detections:
+def _yolo(outputs: Outputs, size: Size, min_score: float) -> Detections:
     """Each cell has a centre, a width and a height, a score for each class, and then any joints."""
-    rows = outputs[0][:, outputs[0][4 + PERSON] >= least].T
+    rows = outputs[0][:, outputs[0][4 + PERSON] >= min_score].T
     return Detections(geometry.box_at(rows[:, :2], rows[:, 2:4]), rows[:, 4 + PERSON], _joints(rows[:, 5:]))
 
 
-def _yolo_end_to_end(outputs: Outputs, size: Size, least: float) -> Detections:
+def _yolo_end_to_end(outputs: Outputs, size: Size, min_score: float) -> Detections:
     """Each row has two corners, a score, a class, and then any joints."""
-    rows = outputs[0][(outputs[0][:, 4] >= least) & (outputs[0][:, 5] == PERSON)]
+    rows = outputs[0][(outputs[0][:, 4] >= min_score) & (outputs[0][:, 5] == PERSON)]
     return Detections(rows[:, :4], rows[:, 4], _joints(rows[:, 6:]))
 
 
-def _yolov5(outputs: Outputs, size: Size, least: float) -> Detections:
+def _yolov5(outputs: Outputs, size: Size, min_score: float) -> Detections:
     """Each row has a centre, a width and a height, the score of any object, and that of each class."""
     scores = outputs[0][:, 4] * outputs[0][:, 5 + PERSON]
-    rows = outputs[0][scores >= least]
-    return Detections(geometry.box_at(rows[:, :2], rows[:, 2:4]), scores[scores >= least])
+    rows = outputs[0][scores >= min_score]
+    return Detections(geometry.box_at(rows[:, :2], rows[:, 2:4]), scores[scores >= min_score])
 
 
-def _yolox(outputs: Outputs, size: Size, least: float) -> Detections:
+def _yolox(outputs: Outputs, size: Size, min_score: float) -> Detections:
     """As YOLOv5's; but unless exported with decoding, a centre is in cells from its own, and sides are logarithms."""
     rows = outputs[0][:, : 6 + PERSON].copy()
     if np.median(rows[:, 0]) < size[0] / 4:  # decoded centres would be spread over the width
         cells = _cells(size)
         rows[:, :2] = (rows[:, :2] + cells[:, :2]) * cells[:, 2:]
         rows[:, 2:4] = np.exp(rows[:, 2:4].clip(max=10)) * cells[:, 2:]
-    return _yolov5((rows,), size, least)
+    return _yolov5((rows,), size, min_score)
 
 
-def _boxes_and_labels(outputs: Outputs, size: Size, least: float) -> Detections:
+def _boxes_and_labels(outputs: Outputs, size: Size, min_score: float) -> Detections:
     labels, rows = sorted(outputs, key=np.ndim)
-    rows = rows[(rows[:, 4] >= least) & (labels == PERSON)]
+    rows = rows[(rows[:, 4] >= min_score) & (labels == PERSON)]
     return Detections(rows[:, :4], rows[:, 4])
 
 
-def _boxes_and_classes(outputs: Outputs, size: Size, least: float) -> Detections:
+def _boxes_and_classes(outputs: Outputs, size: Size, min_score: float) -> Detections:
     boxes, classes = outputs if outputs[0].shape[1] == 4 else outputs[::-1]
-    sure = classes[:, PERSON] >= least
+    sure = classes[:, PERSON] >= min_score
     return Detections(boxes[sure], classes[sure, PERSON])
 
 
-def _rtmo(outputs: Outputs, size: Size, least: float) -> Detections:
+def _rtmo(outputs: Outputs, size: Size, min_score: float) -> Detections:
     rows, joints = sorted(outputs, key=np.ndim)
-    sure = rows[:, 4] >= least
+    sure = rows[:, 4] >= min_score
     return Detections(rows[sure, :4], rows[sure, 4], joints[sure])
 
 
-def _maps_by_stride(outputs: Outputs, size: Size, least: float) -> Detections:
+def _maps_by_stride(outputs: Outputs, size: Size, min_score: float) -> Detections:
     """Each cell has a logit, and the distances from its top left corner to a box's left, top, right and bottom."""
     boxes, scores = [], []
     for level in outputs:
-        y, x = np.nonzero(level[..., 0] >= np.log(least / (1 - least)))
-        boxes.append(np.c_[x, y, x, y] * (size[1] // len(level)) + level[y, x, 1:] * (-1, -1, 1, 1))
+        y, x = np.nonzero(level[..., 0] >= np.log(min_score / (1 - min_score)))
+        boxes.append(geometry.grown(np.c_[x, y, x, y] * (size[1] // len(level)), level[y, x, 1:]))
         scores.append(1 / (1 + np.exp(-level[y, x, 0])))
     return Detections(np.concatenate(boxes), np.concatenate(scores))

@@ -14,7 +14,7 @@ import numpy as np
 from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array, Pixels, Size
 
-SURE_JOINT, LEAST_JOINTS = 0.3, 30
+SURE_JOINT, MIN_JOINTS = 0.3, 30
 _FIGURES = 8
 _SKIN, _SHIRT, _TROUSERS, _DARK = (135, 165, 215), (150, 80, 40), (60, 50, 45), (25, 25, 30)
 _STROKES = (  # of a figure's left half: x and y from and to, and thickness, as shares of its height
@@ -38,7 +38,7 @@ def has_corner_origin(read: Callable[[list[Pixels]], Array], size: Size, stride:
     plain, mirrored = read(figures), read([cv2.flip(figure, 1) for figure in figures])[:, COCO.mirror]
     bias = (plain[..., 0] + mirrored[..., 0] - (size[0] - 1)) / 2
     sure = (np.minimum(plain[..., 2], mirrored[..., 2]) > SURE_JOINT) & (np.abs(bias) < 2 * stride)
-    return bool(sure.sum() >= LEAST_JOINTS and np.median(bias[sure]) > (stride - 1) / 4)
+    return bool(sure.sum() >= MIN_JOINTS and np.median(bias[sure]) > (stride - 1) / 4)
 
 
 def _figure(size: Size, number: int) -> Pixels:

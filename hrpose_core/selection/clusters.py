@@ -12,16 +12,16 @@ from hrpose_core.arrays import Array, Size
 from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses, Regions
 
-GRAIN = 32
+SIZE_MULTIPLE = 32
 """Regions are read at multiples of this, so that an engine meets few shapes."""
-LEAST_HEAT = 0.05
+MIN_HEAT = 0.05
 """A patch of activity that peaks lower, after smoothing, is noise."""
 UNRESOLVED_CELLS = 6
 """The height, in heatmap cells, assumed for a person whose limbs the glance cannot make out."""
 PADDING = 0.08
-"""Around a person, as a share of their height."""
-MOST_ZOOM = 2.0
-MOST_REGIONS, MOST_DOUBTFUL_REGIONS = 32, 8
+"""The margin around a person, as a share of their height."""
+MAX_ZOOM = 2.0
+MAX_REGIONS, MAX_DOUBTFUL_REGIONS = 32, 8
 SURE = 0.15
 """A region that scores this much is shrunk to fit the budget; a lesser one is dropped first."""
 
@@ -43,7 +43,7 @@ class _Cluster:
 
     def zoom(self, person_size: int) -> float:
         typical = np.exp(np.average(np.log(self.statures), weights=self.weights))
-        return min(person_size / typical, MOST_ZOOM)
+        return min(person_size / typical, MAX_ZOOM)
 
 
 def cluster_regions(heatmap: Array, sketches: Poses, frame: Size, person_size: int, budget: int) -> Regions:
@@ -60,19 +60,19 @@ def regions_of_boxes(people: Regions, frame: Size, person_size: int, budget: int
 
 def regions_around(people: Poses, frame: Size, person_size: int, budget: int) -> Regions:
     """For people whose poses are known from the last frame. The wider padding lets a missed limb come back."""
-    heights = statures(people).clip(GRAIN)
+    heights = statures(people).clip(SIZE_MULTIPLE)
     seeds = _padded(body_boxes(people), heights, people.scores, people.scores, 2 * PADDING, frame)
     return _within_budget([seed for seed in seeds if geometry.areas(seed.box) > 1], person_size, budget)
 
 
 def _within_budget(seeds: list[_Cluster], person_size: int, budget: int) -> Regions:
-    clusters = sorted(_merge_overlapping(seeds), key=lambda c: -c.score)[: min(MOST_REGIONS, budget // GRAIN**2)]
+    clusters = sorted(_merge_overlapping(seeds), key=lambda c: -c.score)[: min(MAX_REGIONS, budget // SIZE_MULTIPLE**2)]
     if not clusters:
         return Regions()
     boxes, scores = np.array([c.box for c in clusters]), np.array([c.score for c in clusters])
     wanted = geometry.extents(boxes) * np.array([c.zoom(person_size) for c in clusters])[:, None]
     affordable = _round_up(wanted).prod(1).cumsum() <= budget
-    count = max(min(affordable.sum(), MOST_DOUBTFUL_REGIONS), (scores >= SURE).sum(), 1)
+    count = max(min(affordable.sum(), MAX_DOUBTFUL_REGIONS), (scores >= SURE).sum(), 1)
     wanted = wanted[:count] * min((budget / wanted[:count].prod(1).sum()) ** 0.5, 1)
     while _round_up(wanted).prod(1).sum() > budget:
         wanted *= 0.97
@@ -80,14 +80,14 @@ def _within_budget(seeds: list[_Cluster], person_size: int, budget: int) -> Regi
 
 
 def _round_up(extents: Array) -> Array:
-    return np.ceil(extents / GRAIN).astype(int) * GRAIN
+    return geometry.round_up(extents, SIZE_MULTIPLE)
 
 
 def _seeds(heatmap: Array, sketches: Poses, frame: Size) -> list[_Cluster]:
     """A cluster for each patch of activity, sized by the sketches in it, and one for each sketch."""
     cells = (heatmap.shape[1], heatmap.shape[0])
     unresolved = UNRESOLVED_CELLS * frame[1] / cells[1]
-    count, patch_of, stats, _ = cv2.connectedComponentsWithStats((heatmap > LEAST_HEAT).astype(np.uint8))
+    count, patch_of, stats, _ = cv2.connectedComponentsWithStats((heatmap > MIN_HEAT).astype(np.uint8))
     peaks = np.zeros(count)
     np.maximum.at(peaks, patch_of[patch_of > 0].astype(int), heatmap[patch_of > 0])
     patches = geometry.rescale(np.c_[stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]], cells, frame)
@@ -100,7 +100,7 @@ def _seeds(heatmap: Array, sketches: Poses, frame: Size) -> list[_Cluster]:
 
 
 def _padded(boxes: Array, heights: Array, weights: Array, scores: Array, padding: float, frame: Size) -> list[_Cluster]:
-    padded = geometry.clip(boxes + padding * heights[:, None] * (-1, -1, 1, 1), frame)
+    padded = geometry.clip(geometry.grown(boxes, padding * heights[:, None]), frame)
     return [_Cluster(padded[i], heights[i : i + 1], weights[i : i + 1], scores[i]) for i in range(len(boxes))]
 
 

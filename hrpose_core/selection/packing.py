@@ -19,14 +19,14 @@ class Slot:
     size: Size
 
 
-def pack(sizes: list[Size], canvas: Size, most_canvases: int) -> list[Slot]:
+def pack(sizes: list[Size], canvas: Size, max_canvases: int) -> list[Slot]:
     """A slot for each size. All shrink alike until they fit, after any that is too large alone has."""
     wanted = np.array(sizes, float)
     wanted *= np.minimum((canvas / wanted).min(1, keepdims=True), 1)
-    wanted *= min((most_canvases * np.prod(canvas) / wanted.prod(1).sum()) ** 0.5, 1)
+    wanted *= min((max_canvases * np.prod(canvas) / wanted.prod(1).sum()) ** 0.5, 1)
     while True:
         slots = _place([(width, height) for width, height in wanted.clip(1).astype(int).tolist()], canvas)
-        if max(slot.canvas for slot in slots) < most_canvases:
+        if max(slot.canvas for slot in slots) < max_canvases:
             return slots
         wanted *= SHRINK_STEP
 

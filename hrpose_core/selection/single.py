@@ -10,7 +10,7 @@ from hrpose_core.imaging import geometry
 from hrpose_core.results import Regions
 
 FILTER = (5, 5)
-MOST_PIXELS = 3840 * 2160
+MAX_PIXELS = 3840 * 2160
 
 
 def activity(joint_maps: Array, threshold: float) -> Array:
@@ -20,16 +20,16 @@ def activity(joint_maps: Array, threshold: float) -> Array:
     return np.where(smooth < 0.01 * threshold, 0, smooth)  # the filter's running sums leave dust
 
 
-def single_region(heatmap: Array, frame: Size, read_height: int, grain: int) -> Regions:
+def single_region(heatmap: Array, frame: Size, read_height: int, multiple: int) -> Regions:
     """Equations 3 to 6: one box around all activity, to be read `read_height` pixels high."""
     x, y, width, height = cv2.boundingRect((heatmap > 0).astype(np.uint8))
     if not width:
         return Regions()
     box = geometry.rescale(np.array((x, y, x + width, y + height)), (heatmap.shape[1], heatmap.shape[0]), frame)
-    return Regions(box[None], np.array([min(heatmap.max(), 1)]), [at_height(box, read_height, grain)])
+    return Regions(box[None], np.array([min(heatmap.max(), 1)]), [at_height(box, read_height, multiple)])
 
 
-def at_height(box: Array, height: int, grain: int) -> Size:
+def at_height(box: Array, height: int, multiple: int) -> Size:
     """The box's size when scaled to `height`; less only for a sliver, which would take all memory."""
     across, down = geometry.extents(box)
-    return geometry.scaled((across, down), min(height / down, (MOST_PIXELS / (across * down)) ** 0.5), grain)
+    return geometry.scaled((across, down), min(height / down, (MAX_PIXELS / (across * down)) ** 0.5), multiple)

@@ -10,7 +10,7 @@ from hrpose_core.arrays import Array, Size
 from hrpose_core.imaging import geometry
 from hrpose_core.imaging.geometry import Crop
 
-LEAST_SCALE_SHARE = 0.8
+MIN_SCALE_SHARE = 0.8
 """Tiles may show the frame this much smaller than was asked, to spare a row or a column of them."""
 SURE_IN_OVERVIEW = 40
 """The size, in input pixels, from which the overview finds a person. Tiles overlap by as much, for the smaller ones."""
@@ -25,7 +25,7 @@ def overview(frame: Size, size: Size) -> Crop:
 def tiles(frame: Size, size: Size, scale: float) -> list[Crop]:
     """Overlapping crops at about `scale` input pixels a frame pixel; none if the overview is near enough to that."""
     overview_step = overview(frame, size).step[0]
-    extent = np.array(size) / (LEAST_SCALE_SHARE * scale)
+    extent = np.array(size) / (MIN_SCALE_SHARE * scale)
     if (extent >= frame).all():
         return []
     overlap = np.minimum(SURE_IN_OVERVIEW * overview_step, extent / 2)

@@ -10,16 +10,16 @@ from hrpose_core.arrays import Size
 from hrpose_core.imaging import geometry
 from hrpose_core.imaging.geometry import Crop
 
-GRAIN = 32
+SIZE_MULTIPLE = 32
 LEVELS, LEVEL_RATIO = 4, 2.5
-HANDOVER = 200
-"""The size in one level from which the next, smaller level answers for a person too."""
+HANDOVER_SIZE = 200
+"""A person who is this many pixels large in one level is looked for in the next, smaller level too."""
 STRIPS, STRIP_OVERLAP = 2, 64
 
 
 class View(NamedTuple):
     crop: Crop
-    least_size: float = 0.0
+    min_size: float = 0.0
     """Smaller boxes, in the view's own pixels, are left to a finer view."""
 
 
@@ -28,8 +28,8 @@ def pyramid(frame: Size, scale: float, tallest: float) -> list[View]:
     scales = [scale]
     while len(scales) < LEVELS and scales[-1] * frame[1] > 1.25 * tallest:
         scales.append(scales[-1] / LEVEL_RATIO)
-    crops = [Crop(geometry.whole(frame), geometry.scaled(frame, each, GRAIN)) for each in scales]
-    return [View(crops[0]), *(View(crop, HANDOVER / LEVEL_RATIO) for crop in crops[1:])]
+    crops = [Crop(geometry.whole(frame), geometry.scaled(frame, each, SIZE_MULTIPLE)) for each in scales]
+    return [View(crops[0]), *(View(crop, HANDOVER_SIZE / LEVEL_RATIO) for crop in crops[1:])]
 
 
 def in_parts(levels: list[View]) -> list[list[View]]:
@@ -39,7 +39,7 @@ def in_parts(levels: list[View]) -> list[list[View]]:
     """
     finest, axis = levels[0].crop, int(np.argmax(levels[0].crop.size))
     length = finest.size[axis]
-    across = -(-(length + (STRIPS - 1) * STRIP_OVERLAP) // (STRIPS * GRAIN)) * GRAIN
+    across = int(geometry.round_up((length + (STRIPS - 1) * STRIP_OVERLAP) / STRIPS, SIZE_MULTIPLE))
     if len(levels) == 1 or across > 0.7 * length:
         return [levels]
     parts = [[View(levels[1].crop, STRIP_OVERLAP / LEVEL_RATIO), *levels[2:]]]

@@ -10,13 +10,13 @@ import numpy as np
 from hrpose_core.arrays import Array, Size
 from hrpose_core.configuration.polygons import read_polygons
 from hrpose_core.imaging import geometry
-from hrpose_core.imaging.turn import Turn
+from hrpose_core.imaging.quarter_turn import QuarterTurn
 from hrpose_core.results import Poses
 
 CELLS = 512
-"""Of the mask, along each side."""
-LEAST_JOINT_SHARE, LEAST_BOX_SHARE = 1 / 3, 0.15
-"""Less than half, so that someone who passes in front of an ignored poster is kept."""
+"""The mask has this many cells along each side."""
+MIN_JOINT_SHARE, MIN_BOX_SHARE = 1 / 3, 0.15
+"""How much of a person must be watched. It is under half, to keep someone who passes an ignored poster."""
 WINDOW_MARGIN = 0.02
 """The glance sees this share of the sides beyond the watched part, so that people on its edge are found."""
 
@@ -31,14 +31,14 @@ class Zones:
         for polygons, value in ((watched, 1), (ignored, 0)):
             for polygon in polygons:  # one at a time, or their overlaps would cancel
                 cv2.fillPoly(self.camera_mask, [np.round(np.multiply(polygon, CELLS - 1)).astype(np.int32)], [value])
-        self._mask = Turn(degrees, (CELLS, CELLS)).image(self.camera_mask)
+        self._mask = QuarterTurn(degrees, (CELLS, CELLS)).image(self.camera_mask)
         self._sums = cv2.integral(self._mask)
         x, y, width, height = cv2.boundingRect(self._mask)
         self._bounds = np.array((x, y, x + width, y + height)) / CELLS
 
     def window(self, frame: Size) -> Array:
         """The box of whole pixels that the glance must cover."""
-        box = (self._bounds + WINDOW_MARGIN * np.array((-1, -1, 1, 1))) * np.tile(frame, 2)
+        box = geometry.grown(self._bounds, WINDOW_MARGIN) * np.tile(frame, 2)
         return geometry.clip(np.r_[np.floor(box[:2]), np.ceil(box[2:])], frame)
 
     def admit_boxes(self, boxes: Array, frame: Size) -> Array:
@@ -46,12 +46,12 @@ class Zones:
         cells = geometry.clip(geometry.rescale(boxes, frame, (CELLS, CELLS)), (CELLS, CELLS)).round().astype(int)
         x0, y0, x1, y1 = cells.T
         watched = self._sums[y1, x1] - self._sums[y0, x1] - self._sums[y1, x0] + self._sums[y0, x0]
-        return watched >= LEAST_BOX_SHARE * geometry.areas(cells)
+        return watched >= MIN_BOX_SHARE * geometry.areas(cells)
 
     def admit_poses(self, poses: Poses, frame: Size) -> Array:
         """[people]: who counts. Their joints must be inside the frame."""
         x, y = ((poses.xy + 0.5) / frame * CELLS).astype(int).transpose(2, 0, 1)
-        return (self._mask[y, x] * poses.seen).sum(1) >= LEAST_JOINT_SHARE * poses.seen.sum(1)
+        return (self._mask[y, x] * poses.seen).sum(1) >= MIN_JOINT_SHARE * poses.seen.sum(1)
 
 
 @lru_cache(64)

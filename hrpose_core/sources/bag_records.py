@@ -48,7 +48,7 @@ class BagFiles:
             raise InputError(f"cannot read the bag {self.path}: {cause}") from error
 
     def records(self, topics: dict[str, str], start: int | None = None) -> Iterator[Record]:
-        """Of the `topics`, which are by role, in the order recorded. Each call has a cursor of its own."""
+        """The messages of `topics`, which maps roles to names, as recorded. Each call has a cursor of its own."""
         if topics:
             with self.open() as reader:
                 yield from records_in(reader, topics, start)

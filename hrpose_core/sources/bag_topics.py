@@ -53,7 +53,7 @@ class Offer(NamedTuple):
 
     @property
     def words(self) -> set[str]:
-        """Of the name's last two parts: those before them are the robot's and the device's."""
+        """The words in the last two parts of its name. The parts before them name the robot and the device."""
         return set(words_of("/".join(raw_twin(self.name).split("/")[-2:])))
 
     @property
@@ -66,21 +66,19 @@ class Offer(NamedTuple):
 
 
 def choose_topics(offers: list[Offer], choice: TopicChoice) -> dict[str, str]:
-    """By role. The InputError for a choice that is ambiguous or absent lists what there is."""
+    """Returns topic names by role. The InputError for a choice that is ambiguous or absent lists what there is."""
     images = [offer for offer in offers if offer.message_type != INFO_TYPE]
     infos = [offer for offer in offers if offer.message_type == INFO_TYPE]
     camera = _named(images, choice.image, "camera") if choice.image else _camera(images, choice.depth)
     others = [offer for offer in images if raw_twin(offer.name) != raw_twin(camera.name)]
-    chosen = {
-        IMAGE: camera,
-        CAMERA_INFO: _named(infos, choice.camera_info, "camera_info")
-        if choice.camera_info
-        else _info(infos, camera, ask=True),
-    }
-    if choice.depth != "none" and (
-        depth := _named(others, choice.depth, "depth") if choice.depth else _depth(others, camera)
-    ):
-        chosen[DEPTH] = depth
+    chosen: dict[str, Offer | None] = {IMAGE: camera}
+    if choice.camera_info:
+        chosen[CAMERA_INFO] = _named(infos, choice.camera_info, "camera_info")
+    else:
+        chosen[CAMERA_INFO] = _info(infos, camera, ask=True)
+    if choice.depth != "none":
+        chosen[DEPTH] = _named(others, choice.depth, "depth") if choice.depth else _depth(others, camera)
+    if depth := chosen.get(DEPTH):
         own = [info for info in infos if info is not chosen[CAMERA_INFO]]
         shares_the_cameras = depth.frame == camera.frame and camera_info_beside(depth.name) not in [i.name for i in own]
         chosen[DEPTH_INFO] = None if shares_the_cameras else _info(own, depth, ask=False)
@@ -101,7 +99,7 @@ def _named(offers: list[Offer], name: str, kind: str) -> Offer:
 
 
 def _without_twins(offers: list[Offer]) -> list[Offer]:
-    """Of one stream's transports, the raw one, unless another holds many more of its frames."""
+    """Keeps one transport of each stream: the raw one, unless another holds many more of its frames."""
     streams = defaultdict(list)
     for offer in offers:
         streams[raw_twin(offer.name)].append(offer)

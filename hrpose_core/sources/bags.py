@@ -136,7 +136,7 @@ def _whole(records: Iterable[Record]) -> Iterator[Record]:
 
 
 def _rate(images: Iterator[Record]) -> float:
-    """By the camera's first frames: other topics may have been recorded for longer."""
+    """The frame rate, from the camera's first frames: other topics may have been recorded for longer."""
     firsts = [(record.stamp, record.nanoseconds) for record in itertools.islice(_whole(images), RATE_FRAMES)]
     for times in zip(*firsts, strict=True):  # by their stamps, or failing that as recorded
         if 0 < (rate := (len(times) - 1) * SECOND / max(max(times) - min(times), 1)) <= 1000:

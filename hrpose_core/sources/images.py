@@ -22,7 +22,7 @@ from hrpose_core.support.files import write_atomically
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 OTHER_PICTURES = {".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".jfif", ".exr", ".tga", ".psd"}
 OTHER_PICTURES |= {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".raw"}
-"""Not read, but in a folder they are counted and named."""
+"""Images in these formats cannot be read. In a folder they are counted and named, and not passed over."""
 
 
 def read_image(path: Path, upright: bool = True) -> Pixels:

@@ -31,7 +31,7 @@ class Shot:
     stamp: float | None = None
     """In seconds; None for an image that stands alone."""
     header: Any = None
-    """From a bag."""
+    """The image's ROS header, if it came from a bag."""
     companions: Sequence[tuple[str, Any]] = ()
     """From a bag: this image's depth, and the calibration and tf that are new since the last, each with its role."""
 
@@ -50,6 +50,6 @@ class Source(Protocol):
     count: int
     """An estimate for a video, and 0 if it gives none."""
     topics: dict[str, str]
-    """By role, those of a bag that are read."""
+    """The topics of a bag that are read, by role."""
 
     def __iter__(self) -> Iterator[Shot]: ...

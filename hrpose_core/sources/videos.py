@@ -21,9 +21,9 @@ from hrpose_core.wire.video_packets import DECODER_OPTIONS, frame_as_shown
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".avi", ".webm")
 RATE_PACKETS = 120
 """How many of a video's first frames tell its rate."""
-MOST_BLOCK_OVERHEAD = 64
+MAX_BLOCK_OVERHEAD = 64
 """Bytes of Matroska's own between two packets."""
-MOST_ERRORS = 1000
+MAX_ERRORS = 1000
 # Cameras write tags that are not UTF-8. Before version 19, PyAV fails on them unless told otherwise.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _DAMAGED = "the video is damaged here"
@@ -95,11 +95,11 @@ def _packets(container: Any, stream: Any) -> Iterator[tuple[Any, bool]]:
     MP4 has an index, and loses none. MPEG-TS marks the place. Matroska skips to its next cluster without a word.
     """
     position, end, lost = 0, 0, False
-    for _ in range(MOST_ERRORS):  # after an error, a container goes on at the next place that it recognises
+    for _ in range(MAX_ERRORS):  # after an error, a container goes on at the next place that it recognises
         try:
             for packet in filter(lambda packet: packet.size, container.demux()):
                 if "matroska" in container.format.name and packet.pos is not None:
-                    lost |= 0 < end < packet.pos - MOST_BLOCK_OVERHEAD
+                    lost |= 0 < end < packet.pos - MAX_BLOCK_OVERHEAD
                     end = packet.size + (end if packet.pos == position else packet.pos)  # one block may hold several
                     position = packet.pos
                 if packet.stream_index == stream.index:

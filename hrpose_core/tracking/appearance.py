@@ -10,7 +10,7 @@ from hrpose_core.arrays import Array
 from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Poses
 
-SAMPLES_A_LINE = 20
+SAMPLES_PER_LINE = 20
 SCATTER = 0.02
 """How far samples lie beside their line, as a share of the person's height."""
 CHROMA_WEIGHT = 4
@@ -26,8 +26,8 @@ _PARTS = (  # each has two lines between joints; the head's run from the ears up
 )
 PARTS = len(_PARTS)
 _LINES = np.array([[COCO.indices(line) for line in part] for part in _PARTS])  # [parts, 2 lines, 2 ends]
-_ALONG = np.array([np.linspace(*span, SAMPLES_A_LINE) for span in ((-0.4, 0), *[(0.1, 0.9)] * (PARTS - 1))])
-_ASIDE = np.random.default_rng(0).uniform(-SCATTER, SCATTER, (SAMPLES_A_LINE, 2))
+_ALONG = np.array([np.linspace(*span, SAMPLES_PER_LINE) for span in ((-0.4, 0), *[(0.1, 0.9)] * (PARTS - 1))])
+_ASIDE = np.random.default_rng(0).uniform(-SCATTER, SCATTER, (SAMPLES_PER_LINE, 2))
 
 
 def describe(poses: Poses, sizes: Array, frame: HostFrame) -> Array:

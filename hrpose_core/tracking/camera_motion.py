@@ -16,7 +16,7 @@ CHANGED_LEVELS, STILL_LEVELS = 40, 12
 STILL_SHARE = 0.02
 """A camera is at rest if less of the background than this has changed at all."""
 SUDDEN_RATIO, SUDDEN_SHARE = 2.0, 0.04
-LEAST_POINTS = 8
+MIN_POINTS = 8
 _GRID = np.dstack(np.meshgrid((np.arange(10) + 0.5) / 10, (np.arange(6) + 0.5) / 6)).reshape(-1, 2)
 
 
@@ -41,7 +41,9 @@ class CameraMotion:
         if last_size != frame.size:
             return Motion(is_cut=True)
         background = np.ones(last.shape, bool)
-        for x0, y0, x1, y1 in (geometry.rescale(people, frame.size, size) + (-3, -3, 4, 4)).clip(0).astype(int):
+        for x0, y0, x1, y1 in (
+            geometry.grown(geometry.rescale(people, frame.size, size), np.array((3, 3, 4, 4))).clip(0).astype(int)
+        ):
             background[y0:y1, x0:x1] = False
         difference = cv2.absdiff(self._last, last)
         change = int(np.count_nonzero(difference > CHANGED_LEVELS)) / difference.size
@@ -52,9 +54,8 @@ class CameraMotion:
         affine = _similarity_between(last, self._last, background)
         if affine is None:
             return Motion(is_cut=is_sudden)
-        if (
-            np.abs((_GRID * size) @ (affine[:, :2] - np.eye(2)).T + affine[:, 2]).max() < 0.15
-        ):  # only things in it moved
+        shifts = (_GRID * size) @ (affine[:, :2] - np.eye(2)).T + affine[:, 2]
+        if np.abs(shifts).max() < 0.15:  # the camera is at rest, and only things before it moved
             return Motion()
         return Motion(np.column_stack((affine[:, :2], affine[:, 2] * np.divide(frame.size, size))))
 
@@ -63,11 +64,11 @@ def _similarity_between(before: Pixels, after: Pixels, background: Array) -> Arr
     """The shift, turn and zoom that most points of the background agree on."""
     points = (_GRID * before.shape[::-1]).astype(np.float32)
     points = points[background[points[:, 1].astype(int), points[:, 0].astype(int)]]
-    if len(points) < LEAST_POINTS:
+    if len(points) < MIN_POINTS:
         return None
     moved, found, error = cv2.calcOpticalFlowPyrLK(before, after, points, points.copy(), winSize=(13, 13), maxLevel=3)
     good = (found[:, 0] > 0) & (error[:, 0] < CHANGED_LEVELS / 2)
-    if good.sum() < LEAST_POINTS:
+    if good.sum() < MIN_POINTS:
         return None
     affine, agreeing = cv2.estimateAffinePartial2D(points[good], moved[good], ransacReprojThreshold=0.5, maxIters=100)
-    return affine if affine is not None and agreeing.sum() >= max(LEAST_POINTS, good.sum() / 3) else None
+    return affine if affine is not None and agreeing.sum() >= max(MIN_POINTS, good.sum() / 3) else None

@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import body_boxes, first_of_each_person, may_be_parts
+from hrpose_core.anatomy.similarity import body_boxes, may_be_parts, oks_nms_indices
 from hrpose_core.arrays import Array
 from hrpose_core.imaging import geometry
 from hrpose_core.results import Poses
@@ -19,17 +19,17 @@ LONGEST_GAP = 1.5
 """Seconds between two frames beyond which nobody is taken to be in view still."""
 LONGEST_PREDICTED = 1.0
 LONGEST_TENTATIVE = 0.2
-UNGLANCED_PERIODS, LEAST_UNGLANCED_FRAMES = 4, 12
+UNGLANCED_PERIODS, MIN_UNGLANCED_FRAMES = 4, 12
 """A pose of which glances have shown no sign for so long is dropped, so that a false one cannot keep itself alive."""
 SURE_MARGIN = 0.2
-MOST_IOU = 0.4
+MAX_IOU = 0.4
 """Two poses that overlap more are seldom both right, so the doubtful one is not believed."""
 CONFIRMING_READS = 3
 STRANGER_COST = 3.5
 
 
 class Ids:
-    """From 1 up."""
+    """Hands out track ids, from 1 up."""
 
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
@@ -41,7 +41,7 @@ class Ids:
 def age(rows: Array, clock: Clock, settings: Settings, carries_on: bool) -> Array:
     """The tracks that are left, in the states that time has brought them to."""
     unread = clock.now - rows["read_at"]
-    longest_unglanced = max(UNGLANCED_PERIODS * settings.glance_period, LEAST_UNGLANCED_FRAMES * clock.step)
+    longest_unglanced = max(UNGLANCED_PERIODS * settings.glance_period, MIN_UNGLANCED_FRAMES * clock.step)
     gone = (clock.now - rows["glanced_at"] > longest_unglanced) & in_view(rows)
     rows["state"][gone | ((rows["state"] == State.PREDICTED) & (unread > LONGEST_PREDICTED))] = State.LOST
     kept = in_view(rows) | (unread <= settings.track_patience)
@@ -52,7 +52,7 @@ def age(rows: Array, clock: Clock, settings: Settings, carries_on: bool) -> Arra
 
 
 def may_start_tracks(unmatched: Array, everyone: Poses) -> Array:
-    """In video, a doubtful pose on a surer one can wait until it is in the clear. `everyone` starts with these."""
+    """Which observations may start a track: not a doubtful pose on a surer one. They come first in `everyone`."""
     if not unmatched.any():
         return unmatched
     return unmatched & ~(may_be_parts(everyone) | _overshadowed(everyone))[: len(unmatched)]
@@ -60,16 +60,16 @@ def may_start_tracks(unmatched: Array, everyone: Poses) -> Array:
 
 def _overshadowed(poses: Poses) -> Array:
     boxes = body_boxes(poses)
-    return np.any((geometry.overlaps(boxes, boxes) > MOST_IOU) & (poses.scores[:, None] < poses.scores), axis=1)
+    return np.any((geometry.iou(boxes, boxes) > MAX_IOU) & (poses.scores[:, None] < poses.scores), axis=1)
 
 
-def one_track_a_person(rows: Array, now: float) -> Array:
-    """When two tracks have come to lie on one person, the other's has been hidden by them."""
+def suppress_duplicates(rows: Array, now: float) -> Array:
+    """When two tracks lie on one person, one of them is of somebody behind that person, and becomes predicted."""
     visible = np.flatnonzero(in_view(rows))
     if len(visible) > 1:
         visible = visible[np.lexsort((-rows["read_at"][visible], rows["id"][visible] == 0))]
         poses = expected(rows[visible], now)
-        rows["state"][np.delete(visible, first_of_each_person(poses))] = State.PREDICTED
+        rows["state"][np.delete(visible, oks_nms_indices(poses))] = State.PREDICTED
     return rows[in_view(rows) | (rows["id"] > 0)]
 
 

@@ -1,4 +1,4 @@
-"""Spends a frame's time: on the parts of the glance that are due, on newcomers, and on the people who are followed."""
+"""Spends a frame's time: on the parts of the glance that are due, on newcomers, and on the people who are tracked."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from hrpose_core.results import Poses, Regions
 from hrpose_core.tracking.planning import Budget
 from hrpose_core.tracking.search import Part, Search, heat_on
 
-TRACE = 0.1
+MIN_HEAT = 0.1
 """The least heat on someone that counts as a sign of them."""
 
 
@@ -80,7 +80,7 @@ class Looker:
             glance = reading.glance(part)
             regions, left_out = glance.regions, Regions()
             holds = regions.hold(boxes)
-            glimpsed |= holds.any(0) | (heat_on(boxes, glance.heatmap, reading.host.size) >= TRACE)
+            glimpsed |= holds.any(0) | (heat_on(boxes, glance.heatmap, reading.host.size) >= MIN_HEAT)
             if glance.poses is not None:
                 regions = Regions()
                 poses.append(glance.poses)

@@ -9,8 +9,11 @@ from hrpose_core.arrays import Array
 SPEED_CUTOFF = 3.0
 
 
-def share(cutoff: Array | float, seconds: Array) -> Array:
-    """How far a first-order low-pass filter of `cutoff` hertz moves to its input in `seconds`."""
+def smoothing_factor(cutoff: Array | float, seconds: Array) -> Array:
+    """How far a first-order low-pass filter of `cutoff` hertz moves to its input in `seconds`.
+
+    alpha = 1 / (1 + tau / seconds), with the time constant tau = 1 / (2 pi cutoff).
+    """
     return 1 / (1 + 1 / (2 * np.pi * cutoff * seconds))
 
 
@@ -18,5 +21,7 @@ def one_euro(
     points: Array, last: Array, last_speed: Array, seconds: Array, cutoff: Array, beta: Array
 ) -> tuple[Array, Array]:
     """Filtered points [..., 2] and their speeds. The cutoff rises by `beta` hertz for each unit of speed."""
-    speed = last_speed + share(SPEED_CUTOFF, seconds) * ((points - last) / seconds - last_speed)
-    return last + share(cutoff + beta * np.linalg.norm(speed, axis=-1, keepdims=True), seconds) * (points - last), speed
+    speed = last_speed + smoothing_factor(SPEED_CUTOFF, seconds) * ((points - last) / seconds - last_speed)
+    return last + smoothing_factor(cutoff + beta * np.linalg.norm(speed, axis=-1, keepdims=True), seconds) * (
+        points - last
+    ), speed

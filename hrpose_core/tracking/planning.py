@@ -15,9 +15,9 @@ LONGEST_REST = 0.2
 """Seconds after which even someone who has not moved is read again."""
 YOUNG_READS = 3
 RETRY_SECONDS, RETRY_PERIOD = 0.4, 0.09
-"""Someone who has just gone out of sight is looked for where they should be: for so long, and so often."""
+"""For RETRY_SECONDS after someone goes out of sight, their expected place is read every RETRY_PERIOD."""
 OVERRUN_SHARE = 0.025
-"""Of the frames, which may take longer than frame_budget."""
+"""The share of frames that may take longer than frame_budget."""
 RESERVE_STEP = 0.08
 
 
@@ -31,7 +31,7 @@ def queue(rows: Array, frame: HostFrame, now: float) -> Array:
     due = in_view(rows) & (is_new | (changed >= stillness.MOVED_SHARE) | is_moving(rows) | (age >= LONGEST_REST))
     untried = now - rows["tried_at"]
     due |= (rows["state"] == State.PREDICTED) & (age < RETRY_SECONDS) & (untried >= RETRY_PERIOD)
-    urgency = untried * (0.5 + changed.clip(max=0.5) + 0.5 * is_new)
+    urgency = untried * (np.where(is_new, 1.0, 0.5) + changed.clip(max=0.5))
     return np.flatnonzero(due)[np.argsort(-urgency[due], kind="stable")]
 
 
@@ -44,7 +44,7 @@ class Budget:
         """The share of the budget kept for association and filtering, and for a machine's uneven speed."""
 
     def affordable(self, budget: float, elapsed: float) -> int:
-        """Always one, so that the work never stands still."""
+        """How many regions can still be read in this frame. It is at least one, so that tracking never stalls."""
         if math.isnan(self._milliseconds_each):
             return 1
         return max(int((budget * (1 - self._reserve) - elapsed) / max(self._milliseconds_each, 1e-3)), 1)

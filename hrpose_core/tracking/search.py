@@ -9,13 +9,13 @@ from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Glance
 from hrpose_core.imaging import geometry
 from hrpose_core.results import Regions
-from hrpose_core.selection.people import SAME_BOX, surest_boxes
+from hrpose_core.selection.people import NMS_IOU, box_nms_indices
 
 Part = int | None
 """None is the whole glance."""
 
 DISMISSED_SECONDS = 0.6
-"""For so long, a box that held nobody is not read again unless it changes."""
+"""A box that held nobody is not read again for this many seconds, unless it changes."""
 SAME_IOU, MUCH_SURER = 0.6, 0.1
 
 
@@ -65,7 +65,7 @@ class Search:
     def left_out(self) -> int:
         """The regions that were beyond max_people; one that two parts found counts once."""
         regions = Regions.join(list(self._left_out.values()))
-        return len(surest_boxes(regions, SAME_BOX)) if len(regions) else 0
+        return len(box_nms_indices(regions, NMS_IOU)) if len(regions) else 0
 
     def dismiss(self, regions: Regions, now: float) -> None:
         recent = self._dismissed_at > now - DISMISSED_SECONDS
@@ -73,7 +73,7 @@ class Search:
         self._dismissed_at = np.r_[self._dismissed_at[recent], np.full(len(regions), now)]
 
     def is_dismissed(self, regions: Regions, now: float) -> Array:
-        same = geometry.overlaps(regions.boxes, self._dismissed.boxes) > SAME_IOU
+        same = geometry.iou(regions.boxes, self._dismissed.boxes) > SAME_IOU
         same &= regions.scores[:, None] < self._dismissed.scores + MUCH_SURER
         return np.any(same & (self._dismissed_at > now - DISMISSED_SECONDS), axis=1)
 

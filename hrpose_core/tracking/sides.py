@@ -13,12 +13,12 @@ _LEFT, _RIGHT = (
 )
 LIMBS = len(_NAMES)
 CLEARLY_NEARER = 0.6
-LEAST_GAIN = 0.1
-"""In heights of the person: a swap must spare the joints this much travel."""
+MIN_GAIN = 0.1
+"""Left and right are swapped only if that saves the joints this much travel, in body heights."""
 PATIENCE = 0.5
 """Seconds for which the reader must disagree with a track before it is believed."""
 FASTEST_JOINT, READING_ERROR = 3.0, 0.06
-"""In heights a second, and in heights: further than that, a joint has not moved but been misread."""
+"""A joint that moves faster than this (body heights a second), plus this error (body heights), was misread."""
 ON_TWIN = 0.06
 
 
@@ -32,7 +32,7 @@ def keep_sides(joints: Array, expected: Array, sizes: Array, seconds: Array, dis
 
     kept = (travel(_LEFT, _LEFT) + travel(_RIGHT, _RIGHT)).sum(2)
     swapped = (travel(_LEFT, _RIGHT) + travel(_RIGHT, _LEFT)).sum(2)
-    swap = (swapped < CLEARLY_NEARER * kept) & (kept - swapped > LEAST_GAIN)
+    swap = (swapped < CLEARLY_NEARER * kept) & (kept - swapped > MIN_GAIN)
     dispute = (dispute + np.where(swap, 1, -1) * seconds[:, None]).clip(0)
     swap &= dispute < PATIENCE
     for person, limb in np.argwhere(swap):

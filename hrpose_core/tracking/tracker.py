@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import distinct
+from hrpose_core.anatomy.similarity import oks_nms
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Follower
 from hrpose_core.imaging import geometry
@@ -75,7 +75,7 @@ class Tracker:
 
     def _associate(self, look: Look, frame: HostFrame) -> tuple[Array, Array]:
         """The poses as rows of the table, and the track that each belongs to, or -1."""
-        observed = tracks.observations(distinct(look.poses), frame, self._clock.now)
+        observed = tracks.observations(oks_nms(look.poses), frame, self._clock.now)
         resting = tracks.in_view(self._rows) & ~look.tried
         return observed, association.match(association.costs(observed, self._rows, self._clock.now, resting))
 
@@ -115,11 +115,11 @@ class Tracker:
             clear = _in_the_clear(everyone.boxes)[: len(observed)]
             old = rows[matches[known]]
             at_rest = stillness.changed_shares(old, reading.host) < stillness.MOVED_SHARE
-            rows[matches[known]] = tracks.carried_on(old, observed[known], clear[known], at_rest, reading.settings)
+            rows[matches[known]] = tracks.updated(old, observed[known], clear[known], at_rest, reading.settings)
         rows = np.concatenate((rows, observed[lifecycle.may_start_tracks(~known, everyone)]))
         read = rows["read_at"] == now
         rows["probes"][read] = stillness.probe(rows[read], reading.host)
-        self._rows = lifecycle.one_track_a_person(rows, now)
+        self._rows = lifecycle.suppress_duplicates(rows, now)
 
     def _report(self, regions: Regions, size: Size, settings: Settings) -> Findings:
         seen, search = self._people(State.SEEN, size), self._looker.search

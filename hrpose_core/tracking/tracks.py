@@ -14,7 +14,7 @@ from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.results import Poses
 from hrpose_core.settings import Settings
 from hrpose_core.tracking import appearance, sides, stillness
-from hrpose_core.tracking.one_euro import one_euro, share
+from hrpose_core.tracking.one_euro import one_euro, smoothing_factor
 
 
 class State(IntEnum):
@@ -52,7 +52,7 @@ TRACK = np.dtype(
 VELOCITY_CUTOFF, APPEARANCE_CUTOFF = 1.0, 0.2
 """In hertz."""
 MOVING_SPEED = 0.15
-"""In a person's heights a second; less may be the reader's noise."""
+"""The speed from which a person counts as moving, in body heights a second. Less may be the reader's noise."""
 OVERLAPPED_TRUST = 0.25
 RESTING_CUTOFF_SHARE = 0.3
 """Where the pixels have not changed, a reading differs from the last by noise alone, and is filtered harder."""
@@ -107,8 +107,8 @@ def observations(poses: Poses, frame: HostFrame, now: float) -> Array:
     return rows
 
 
-def carried_on(old: Array, observed: Array, in_the_clear: Array, at_rest: Array, settings: Settings) -> Array:
-    """The tracks `old` after these observations. Those of people who are not `in_the_clear` count for less."""
+def updated(old: Array, observed: Array, in_the_clear: Array, at_rest: Array, settings: Settings) -> Array:
+    """Updates the tracks `old`, row by row. Observations of people who are not `in_the_clear` count for less."""
     new, seconds = observed.copy(), (observed["read_at"] - old["read_at"])[:, None]
     new["id"], new["found_at"], new["reads"] = old["id"], old["found_at"], old["reads"] + 1
     new["state"] = np.where(old["id"] > 0, State.SEEN, State.TENTATIVE)
@@ -122,10 +122,10 @@ def carried_on(old: Array, observed: Array, in_the_clear: Array, at_rest: Array,
     xy, weights = new["joints"][..., :2], (new["joints"][..., 2:] * old["joints"][..., 2:]) ** 2 + 1e-4
     velocity = ((xy - old["joints"][..., :2]) * weights).sum(1) / weights.sum(1) / seconds
     clarity = np.where(in_the_clear, 1, OVERLAPPED_TRUST)[:, None]
-    trust = np.maximum(share(clarity * VELOCITY_CUTOFF, seconds), 1 / old["reads"][:, None])
+    trust = np.maximum(smoothing_factor(clarity * VELOCITY_CUTOFF, seconds), 1 / old["reads"][:, None])
     new["velocity"] = old["velocity"] + trust * (velocity - old["velocity"])
     new["size"] = old["size"] + trust[:, 0] * (new["size"] - old["size"])
-    learning = np.maximum(share(APPEARANCE_CUTOFF, seconds).clip(max=0.2), 1 / new["reads"][:, None])
+    learning = np.maximum(smoothing_factor(APPEARANCE_CUTOFF, seconds).clip(max=0.2), 1 / new["reads"][:, None])
     new["appearance"] = appearance.blend(old["appearance"], new["appearance"], (clarity * learning)[..., None])
     new["filtered"] = xy
     if settings.filter_cutoff:
@@ -133,5 +133,5 @@ def carried_on(old: Array, observed: Array, in_the_clear: Array, at_rest: Array,
         cutoff, beta = openness * settings.filter_cutoff, openness * settings.filter_beta / new["size"][:, None, None]
         filtered, speed = one_euro(xy, old["filtered"], old["filtered_speed"], seconds[..., None], cutoff, beta)
         smooth = in_view(old)[:, None, None] & (old["joints"][..., 2:] > 0)
-        new["filtered"], new["filtered_speed"] = np.where(smooth, filtered, xy), speed * smooth
+        new["filtered"], new["filtered_speed"] = np.where(smooth, filtered, xy), np.where(smooth, speed, 0)
     return new

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from hrpose_core.support.files import drafting, write_atomically
 
 Curves = dict[str, list[tuple[int, float]]]
-"""By name, pairs of samples seen and value."""
+"""For each curve's name, its points: the number of samples seen, and the value."""
 
 
 def write_curves(curves: Curves, folder: Path) -> None:

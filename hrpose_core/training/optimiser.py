@@ -58,7 +58,8 @@ def build_optimisers(network: nn.Module, kind: str, rate: float) -> list[torch.o
         elif parameter.ndim == 4 and parameter.shape[1] > 3 and not name.startswith(("out.", "head.maps.")):
             dense[share, parameter.shape].append(parameter)
         else:
-            rest[ADAM_SHARE * share, 0.05 * (parameter.ndim > 1)].append(parameter)
+            weight_decay = 0.05 if parameter.ndim > 1 else 0.0
+            rest[ADAM_SHARE * share, weight_decay].append(parameter)
     muon = [{"params": group, "lr": share * rate} for (share, _), group in dense.items()]
     adam = [{"params": group, "lr": share * rate, "weight_decay": decay} for (share, decay), group in rest.items()]
     return [Muon(muon, weight_decay=0.06), torch.optim.AdamW(adam, betas=(0.9, 0.98), fused=True)]

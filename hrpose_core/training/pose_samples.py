@@ -82,16 +82,19 @@ class PoseSamples:
         if rng.random() >= self._recipe.half_body or seen.sum() <= 8 or half.sum() <= 3:
             return box
         tight = geometry.bounds(joints[:, :2], half)
-        return tight + (0.12 * geometry.extents(tight).max() + 4) * np.array((-1, -1, 1, 1))
+        return geometry.grown(tight, 0.12 * geometry.extents(tight).max() + 4)
 
     def _crop(self, subject: _Subject, size: Size, rng: np.random.Generator) -> dict[str, Array]:
         recipe, extent = self._recipe, np.array(size)
         step = geometry.Crop.around(subject.box, size).step[0] * (1 + rng.uniform(-1, 1) * recipe.scale)
         middle = geometry.middles(subject.box) + rng.triangular(-1, 0, 1, 2) * recipe.shift * step * extent
-        limit = 180 if rng.random() < recipe.upside_down else recipe.rotation * (rng.random() < ROTATED_SHARE)
+        limit = 0.0
+        if rng.random() < recipe.upside_down:
+            limit = 180.0
+        elif rng.random() < ROTATED_SHARE:
+            limit = recipe.rotation
         angle, mirrored = np.radians(rng.uniform(-limit, limit)), rng.random() < 0.5
-        turn = np.array(((np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))))
-        linear = np.diag((-1 if mirrored else 1, 1)) @ turn / step
+        linear = np.diag((-1 if mirrored else 1, 1)) @ geometry.rotation(angle) / step
         offset = extent / 2 - linear @ middle
 
         joints = subject.joints[self._mirror] if mirrored else subject.joints

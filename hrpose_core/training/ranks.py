@@ -16,7 +16,7 @@ from hrpose_core.errors import SettingsError
 
 T = TypeVar("T")
 PATIENCE = timedelta(hours=2)
-"""The others wait while the first validates."""
+"""It is long because the other ranks wait while the first one validates."""
 
 
 def rank() -> int:
@@ -56,7 +56,7 @@ def together(network: nn.Module) -> nn.Module:
 
 
 def mean(value: Tensor) -> Tensor:
-    """Over all ranks. A loss that divides by such a mean is the same however a batch is shared out."""
+    """The mean over all ranks. A loss that divides by such a mean is the same however a batch is shared out."""
     if count() == 1:
         return value
     total = value.detach().clone()
@@ -65,7 +65,7 @@ def mean(value: Tensor) -> Tensor:
 
 
 def from_first(value: T) -> T:
-    """So that other hosts need none of the first one's files."""
+    """Broadcasts the first rank's state, so that other hosts need none of its files."""
     holder = [value]
     if count() > 1:
         dist.broadcast_object_list(holder)

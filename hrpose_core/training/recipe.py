@@ -16,7 +16,7 @@ class Recipe(Checked):
     epochs: float = setting(30.0, "Passes over the people (mppose) or the photos (scout).", (0.0001, 10_000))
     batch: int = setting(48, "Samples a step.", (2, 4096))
     optimiser: str = setting(
-        "muon", "muon learns from far fewer samples; adam is the paper's.", choices=("muon", "adam")
+        "muon", "muon learns from far fewer samples; adam is the MPPose paper's.", choices=("muon", "adam")
     )
     rate: float = setting(
         0.003, "The highest learning rate; from other weights, the default is a fifth of this.", (1e-7, 1.0)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hrpose_core.networks.architectures import SCOUT_STRIDE
 from hrpose_core.networks.mppose import centres
-from hrpose_core.networks.scout import reach
+from hrpose_core.networks.scout import edge_distances
 from hrpose_core.training import ranks
 from hrpose_core.training.scout_samples import IGNORED, PERSON
 
@@ -23,7 +23,7 @@ def scout_loss(answer: Tensor, truth: dict[str, Tensor]) -> tuple[Tensor, dict[s
     at = centres(answer.shape[-1] * SCOUT_STRIDE, SCOUT_STRIDE, answer.device)
     x0, y0, x1, y1 = boxes[..., None].unbind(2)
 
-    columns, rows = _bell(at, x0, x1) * (kinds == PERSON), _bell(at, y0, y1)
+    columns, rows = _gaussian(at, x0, x1) * (kinds == PERSON), _gaussian(at, y0, y1)
     nearness, owner = (rows[..., :, None] * columns[..., None, :]).max(1)
     near = nearness > 0.05
     image = torch.arange(len(answer), device=answer.device)[:, None, None]
@@ -33,24 +33,25 @@ def scout_loss(answer: Tensor, truth: dict[str, Tensor]) -> tuple[Tensor, dict[s
     total = ranks.mean(weight.sum()).clamp(min=1)
 
     points = torch.stack(torch.meshgrid(at, at, indexing="xy"), -1).expand(len(answer), -1, -1, -1)[near]
-    reaches = reach(answer).permute(0, 2, 3, 1)[near]
-    guesses = torch.cat((points - reaches[:, :2], points + reaches[:, 2:]), 1)
-    iou, giou = _overlaps(guesses, boxes[image.expand_as(owner)[near], owner[near]])
+    distances = edge_distances(answer).permute(0, 2, 3, 1)[near]
+    guesses = torch.cat((points - distances[:, :2], points + distances[:, 2:]), 1)
+    iou, giou = _iou_and_giou(guesses, boxes[image.expand_as(owner)[near], owner[near]])
     placed = ((1 - giou) * weight).sum() / total
 
     target = torch.zeros_like(nearness).masked_scatter(near, iou.detach()) * (1.3 * nearness).clamp(max=1)
     ignored = ((at > y0) & (at < y1) & (kinds == IGNORED)).float().mT @ ((at > x0) & (at < x1)).float() > 0
     logit = answer[:, 0]
-    surprise = F.binary_cross_entropy_with_logits(logit, target, reduction="none") * (logit.sigmoid() - target).square()
-    found = (surprise * torch.where(near, share, (~ignored).float())).sum() / total
+    cross_entropy = F.binary_cross_entropy_with_logits(logit, target, reduction="none")
+    focal_loss = cross_entropy * (logit.sigmoid() - target).square()  # quality focal loss (Li et al., 2020)
+    found = (focal_loss * torch.where(near, share, (~ignored).float())).sum() / total
     return 5 * found + 2 * placed, {"found": found, "placed": placed, "iou": (iou * weight).sum() / total}
 
 
-def _bell(at: Tensor, low: Tensor, high: Tensor) -> Tensor:
+def _gaussian(at: Tensor, low: Tensor, high: Tensor) -> Tensor:
     return torch.exp(-(at - (low + high) / 2).square() / (2 * (0.11 * (high - low)).clamp(min=2.5).square()))
 
 
-def _overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+def _iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """IoU and generalised IoU of paired boxes."""
     shared = (a[:, 2:].minimum(b[:, 2:]) - a[:, :2].maximum(b[:, :2])).clamp(min=0).prod(1)
     union = (a[:, 2:] - a[:, :2]).prod(1) + (b[:, 2:] - b[:, :2]).prod(1) - shared + 1e-3

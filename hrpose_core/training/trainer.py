@@ -145,8 +145,8 @@ class Trainer:
         self.step += 1
         return {"loss": loss} | figures
 
-    def _is_due(self, times_a_run: int) -> bool:
-        return self.step * times_a_run // self.steps > (self.step - 1) * times_a_run // self.steps
+    def _is_due(self, times_per_run: int) -> bool:
+        return self.step * times_per_run // self.steps > (self.step - 1) * times_per_run // self.steps
 
     def _record(self, figures: dict[str, Tensor]) -> None:
         for name, value in figures.items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 class Published(NamedTuple):
     url: str
-    """Of the folder that holds the files."""
+    """The address of the folder that holds the files."""
     digests: dict[str, str]
 
 

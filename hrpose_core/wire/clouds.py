@@ -10,7 +10,7 @@ import numpy as np
 from hrpose_core.anatomy.similarity import body_boxes
 from hrpose_core.arrays import Array
 from hrpose_core.imaging import geometry
-from hrpose_core.imaging.turn import Turn
+from hrpose_core.imaging.quarter_turn import QuarterTurn
 from hrpose_core.results import People, Poses, Poses3D, Result
 from hrpose_core.tracking.tracks import State
 from hrpose_core.wire.cdr import new_message
@@ -69,7 +69,7 @@ def track_table(result: Result) -> Array:
     people, poses_3d, states = everyone(result)
     rows = np.zeros(len(states), TRACK)
     rows["track_id"], rows["score"], rows["age"] = people.track_ids, people.poses.scores, people.ages
-    turn = Turn(result.rotate, result.size)  # a box reaches further past the head than past the other joints
+    turn = QuarterTurn(result.rotate, result.size)  # a box extends further past the head than past the other joints
     boxes = turn.back.boxes(body_boxes(people.poses.moved_to(turn.points(people.poses.xy))))
     rows["x0"], rows["y0"], rows["x1"], rows["y1"] = geometry.clip(boxes, result.size).T
     rows["x"], rows["y"], rows["z"] = poses_3d.bodies[:, :3].T

@@ -45,7 +45,7 @@ ENCODINGS = {
     "nv21": _Layout(1, cv2.COLOR_YUV2BGR_NV21, subsampled=True, rows=1.5),
     "nv24": _Layout(1, rows=3),
 }
-_MOST_PADDING = 256
+_MAX_PADDING = 256
 _YUV_TO_BGR = np.array(((1.164, 2.018, 0), (1.164, -0.391, -0.813), (1.164, 0, 1.596)))  # BT.601, as OpenCV's
 
 
@@ -62,17 +62,17 @@ def frame_from_message(message: Any) -> HostFrame:
     return _from_nv24(message, pixels) if message.encoding == "nv24" else _frame(pixels, layout, message.encoding)
 
 
-def raw_pixels(message: Any, kind: str, channels: int, rows_a_row: float = 1) -> Array:
+def raw_pixels(message: Any, kind: str, channels: int, stored_rows_per_row: float = 1) -> Array:
     """A view of an Image's data, [rows, width, channels] of numpy's `kind`."""
     data, width, height, step = np.frombuffer(message.data, np.uint8), message.width, message.height, message.step
     check_size(width, height)
-    rows, dtype = int(height * rows_a_row), np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
+    rows, dtype = int(height * stored_rows_per_row), np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
     row_bytes = width * channels * dtype.itemsize
     if step < row_bytes or data.size < rows * step:
         raise FrameError(
             f"{data.size} bytes with step {step} cannot hold a {width} x {height} {message.encoding} image"
         )
-    if step - row_bytes >= max(width, _MOST_PADDING):
+    if step - row_bytes >= max(width, _MAX_PADDING):
         raise FrameError(f"step {step} is too long for {width} pixels of {message.encoding}: the encoding is wrong")
     return np.ndarray((rows, width, channels), dtype, data, strides=(step, channels * dtype.itemsize, dtype.itemsize))
 

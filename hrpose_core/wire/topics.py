@@ -44,7 +44,7 @@ def words_of(topic: str) -> list[str]:
 
 
 def is_rectified(topic: str, otherwise: bool = False) -> bool:
-    """By its name; `otherwise` holds for a name that says neither `rect` nor `raw`."""
+    """Judges by the topic's name; `otherwise` holds for a name that says neither `rect` nor `raw`."""
     words = words_of(topic)
     return any(word.startswith("rect") for word in words) or (otherwise and "raw" not in words)
 

@@ -13,12 +13,12 @@ import cv2
 from hrpose_core.arrays import Pixels
 from hrpose_core.errors import FrameError
 from hrpose_core.imaging.frame import LONGEST_SIDE, HostFrame, check_size
-from hrpose_core.imaging.turn import Turn
+from hrpose_core.imaging.quarter_turn import QuarterTurn
 
 DECODER_OPTIONS = {"max_pixels": str((LONGEST_SIDE + 64) ** 2)}
 _DECODERS = {"264": "h264", "265": "hevc", "hevc": "hevc", "vp9": "vp9", "av1": "libdav1d"}
-"""By a part of the codec's name, as older publishers name their encoder: `libx264`, `hevc_nvenc`."""
-MOST_DELAYED = 16
+"""Decoders by a part of the codec's name, since older publishers name their encoder: `libx264`, `hevc_nvenc`."""
+MAX_DELAYED = 16
 """Frames that a decoder may hold back to put them in order."""
 
 
@@ -35,7 +35,7 @@ def frame_as_shown(picture: av.VideoFrame, pixel_aspect: Fraction | None = None)
     pixels: Pixels = picture.to_ndarray(format="bgr24")
     if width != picture.width:
         pixels = cv2.resize(pixels, (width, picture.height))
-    return HostFrame(Turn(90 * round(-picture.rotation / 90) % 360, (width, picture.height)).image(pixels))
+    return HostFrame(QuarterTurn(90 * round(-picture.rotation / 90) % 360, (width, picture.height)).image(pixels))
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class PacketDecoder:
         self._name: str | None = None
         self._count = 0
         self._headers: dict[int, Any] = {}
-        """Of the packets that have given no picture yet, by their number."""
+        """The headers of the packets that have given no picture yet, by packet number."""
 
     def __call__(self, message: Any) -> list[Any]:
         """The images that are now ready, in the order in which they were taken."""
@@ -73,7 +73,7 @@ class PacketDecoder:
         packet.pts = self._count
         self._headers[self._count] = message.header
         self._count += 1
-        return self._decode(packet if packet.size else av.Packet(b"\0"), self._count - MOST_DELAYED)
+        return self._decode(packet if packet.size else av.Packet(b"\0"), self._count - MAX_DELAYED)
 
     def flush(self) -> list[Any]:
         return self._decode(None, self._count) if self._context else []

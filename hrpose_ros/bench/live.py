@@ -35,7 +35,7 @@ from hrpose_ros.player import Player
 START_UP_SECONDS = 600
 WARM_UP_RESULTS, WARM_UP_HZ = 8, 10
 STAGES = ("decode", "glance", "read", "track", "lift", "publish")
-MOST_DROPS = 0.05
+MAX_DROPS = 0.05
 SEARCH_PRECISION, SEARCH_LIMITS = 1.1, (0.5, 1000)
 
 
@@ -117,7 +117,7 @@ def search(run: Callable[[float], Run], first: Run) -> list[Run]:
     """Further runs that close in on the highest rate with under 5% drops, which the replay can also keep up."""
     runs, rate, kept, lost = [first], first.input_hz or 1.0, 0.0, float("inf")
     while True:
-        sustained = runs[-1].drop_share < MOST_DROPS and (runs[-1].input_hz or 0) > (1 - MOST_DROPS) * rate
+        sustained = runs[-1].drop_share < MAX_DROPS and (runs[-1].input_hz or 0) > (1 - MAX_DROPS) * rate
         kept, lost = (rate, lost) if sustained else (kept, rate)
         rate = min(2 * kept, (kept * lost) ** 0.5) if kept else min(0.9 * lost, runs[-1].output_hz)
         if lost <= SEARCH_PRECISION * kept or not SEARCH_LIMITS[0] <= rate <= SEARCH_LIMITS[1]:

@@ -23,7 +23,7 @@ class Run:
     engine: str
     settings: dict[str, Any]
     frames: int
-    """Offered to the pipeline or the node."""
+    """The frames that were offered to the pipeline or the node."""
     dropped: int
     input_hz: float | None
     output_hz: float
@@ -47,7 +47,7 @@ class Run:
 
 
 class Usage:
-    """Of one process, from now on."""
+    """Measures one process's CPU time and memory from now on."""
 
     def __init__(self, pid: int | None = None) -> None:
         self._process, self._started = psutil.Process(pid), time.monotonic()

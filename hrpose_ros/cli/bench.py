@@ -76,7 +76,7 @@ def _live(
     name: str, values: dict[str, Any], source: Source, arguments: argparse.Namespace, highest_hz: dict[str, float]
 ) -> list[Run]:
     try:
-        from hrpose_ros.bench.live import MOST_DROPS, live_bench, search
+        from hrpose_ros.bench.live import MAX_DROPS, live_bench, search
     except ImportError as error:
         raise HrposeError(f"mode live needs ROS 2: source its setup.bash first ({error})") from error
 
@@ -84,5 +84,5 @@ def _live(
         runs = [bench.run(arguments.rate, arguments.seconds)]
         if arguments.search:
             runs += search(partial(bench.run, seconds=arguments.seconds), runs[0])
-            highest_hz[name] = max((run.input_hz or 0 for run in runs if run.drop_share < MOST_DROPS), default=0)
+            highest_hz[name] = max((run.input_hz or 0 for run in runs if run.drop_share < MAX_DROPS), default=0)
     return runs

@@ -20,9 +20,9 @@ from hrpose_core.support.files import drafting, prepare_outputs
 from hrpose_ros.cli.flags import CONFIG_HELP, add_flags, add_input, node_values, open_input, path
 from hrpose_ros.offline.frames import GoodFrames
 
-MOST_CANDIDATES = 5000
+MAX_CANDIDATES = 5000
 DOUBTFUL_SHARE = 0.7
-"""People who reach only this share of min_score are recorded as doubtful."""
+"""People who score only this share of min_score are recorded as doubtful."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    if not 0 < arguments.count <= MOST_CANDIDATES:
-        raise SettingsError(f"--count must be from 1 to {MOST_CANDIDATES}")
+    if not 0 < arguments.count <= MAX_CANDIDATES:
+        raise SettingsError(f"--count must be from 1 to {MAX_CANDIDATES}")
     if arguments.out.exists() and (arguments.out.is_file() or any(arguments.out.iterdir())):
         raise InputError(f"{arguments.out} is not empty, and may hold corrected labels; choose another folder")
     preset = {"preset": getattr(arguments, "preset", "accurate")}
@@ -67,7 +67,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _choose(source: Source, count: int) -> set[int]:
-    stride, numbers = source.count // MOST_CANDIDATES + 1, itertools.count()
+    stride, numbers = source.count // MAX_CANDIDATES + 1, itertools.count()
     frames = GoodFrames(source, "choosing", lambda _: next(numbers) % stride == 0)
     ids, thumbnails = zip(*((shot.id, thumbnail(frame)) for shot, frame in frames), strict=True)
     return {ids[index] for index in most_varied(np.array(thumbnails), count)}

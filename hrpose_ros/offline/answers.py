@@ -16,7 +16,7 @@ from hrpose_core.sources.protocols import Source
 from hrpose_core.wire.topics import DEPTH, IMAGE
 from hrpose_ros.offline.frames import GoodFrames
 
-MOST_CAUSES = 5
+MAX_CAUSES = 5
 
 
 class Answers:
@@ -41,4 +41,4 @@ class Answers:
     @property
     def why_no_3d(self) -> list[str]:
         """The commonest causes so far."""
-        return [f"{cause} ({poses} poses)" for cause, poses in self._causes.most_common(MOST_CAUSES)]
+        return [f"{cause} ({poses} poses)" for cause, poses in self._causes.most_common(MAX_CAUSES)]

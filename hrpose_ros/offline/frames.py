@@ -14,7 +14,7 @@ from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.sources.protocols import Shot, Source
 from hrpose_core.wire.topics import DEPTH
 
-MOST_COMPLAINTS = 10
+MAX_COMPLAINTS = 10
 
 
 class GoodFrames:
@@ -31,7 +31,7 @@ class GoodFrames:
                 if self._source.count == 1:
                     raise
                 self.skipped += 1
-                if shot.file_name or self.skipped <= MOST_COMPLAINTS:
+                if shot.file_name or self.skipped <= MAX_COMPLAINTS:
                     tqdm.write(f"hrpose: skipping {shot.file_name or f'frame {shot.id}'}: {error}", sys.stderr)
                 carried += [(role, message) for role, message in shot.companions if role != DEPTH]
                 continue

@@ -45,7 +45,7 @@ def join(node, topic, camera):
             rclpy.spin_once(node, timeout_sec=0.005)
         return sent
 
-    others, loads = [], []
+    others, images = [], []
     for _ in range(2):  # they draw the frames to this process, as the subscriptions of a killed node would
         node.create_subscription(Image, topic, lambda _: others.append(1), 1, raw=True)
     while len(others) < 8:
@@ -56,14 +56,14 @@ def join(node, topic, camera):
         trigger()
         time.sleep(seconds_a_frame * number / ROUNDS)
         camera.send_signal(signal.SIGSTOP)
-        subscription = ImageSubscription(node, topic, "image", NodeSettings(), loads.append)
+        subscription = ImageSubscription(node, topic, "image", NodeSettings(), images.append, print)
         camera.send_signal(signal.SIGCONT)
         look()
-        loads.clear()
-        while not loads:
+        images.clear()
+        while not images:
             trigger()
             look()
-        assert loads[0]().width == 1920
+        assert images[0].width == 1920
         subscription.close()
 
 

@@ -16,7 +16,7 @@ _ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_
 
 
 @dataclass(frozen=True)
-class Turn:
+class QuarterTurn:
     """Turns a picture of `size` clockwise by `degrees`: 0, 90, 180 or 270."""
 
     degrees: int
@@ -27,8 +27,8 @@ class Turn:
         return self.sides(self.size)
 
     @property
-    def back(self) -> Turn:
-        return Turn(-self.degrees % 360, self.turned_size)
+    def back(self) -> QuarterTurn:
+        return QuarterTurn(-self.degrees % 360, self.turned_size)
 
     def sides(self, size: Size) -> Size:
         return (size[1], size[0]) if self.degrees in (90, 270) else size
