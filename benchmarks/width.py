@@ -36,12 +36,12 @@ def still_and_video(image: Pixels) -> str:
 
 
 def time_views() -> str:
-    """Single 4K frames: as they are, from a camera on its side, and with the walker's quarter watched."""
-    upright = cv2.resize(PARK, SIZES["4K"])
+    """Single 4K frames: upright, on their side, and with a quarter watched. Each quarter has two people."""
+    upright = np.tile(cv2.resize(PARK, SIZES["1080p"]), (2, 2, 1))
     runs = {
         "upright": (PosePipeline(), upright),
         "rotate 90": (PosePipeline(rotate=90), np.rot90(upright).copy()),
-        "a quarter watched": (PosePipeline(watch=["0.45,0.42 0.95,0.42 0.95,0.92 0.45,0.92"]), upright),
+        "a quarter watched": (PosePipeline(watch=["0.5,0.5 1,0.5 1,1 0.5,1"]), upright),
     }
     rounds = [[milliseconds(*run, repeats=1) for run in runs.values()] for _ in range(30)]
     return ", ".join(f"{name} {spent:.1f}" for name, spent in zip(runs, np.median(rounds, 0), strict=True))

@@ -18,13 +18,16 @@ from hrpose_core.tracking.tracks import State, expected, in_view
 LONGEST_GAP = 1.5
 """Seconds between two frames beyond which nobody is taken to be in view still."""
 LONGEST_PREDICTED = 1.0
-LONGEST_TENTATIVE = 0.2
+LONGEST_TENTATIVE = 0.28
+"""Seconds for which a newcomer near someone hidden goes without an id, in case they prove to be that person."""
 UNGLANCED_PERIODS, MIN_UNGLANCED_FRAMES = 4, 12
 """A pose of which glances have shown no sign for so long is dropped, so that a false one cannot keep itself alive."""
-SURE_MARGIN = 0.2
+SURE_MARGIN = 0.3
+"""A newcomer who scores this much above min_score gets an id at once."""
 MAX_IOU = 0.4
 """Two poses that overlap more are seldom both right, so the doubtful one is not believed."""
-CONFIRMING_READS = 3
+CONFIRMING_READS, CONFIRMING_SECONDS = 3, 0.11
+"""Any other newcomer must be found this often and for this long, so that a flicker takes no id."""
 STRANGER_COST = 3.5
 
 
@@ -85,9 +88,11 @@ def confirm(rows: Array, now: float, settings: Settings, ids: Ids, at_once: bool
         rows[name][returned] = rows[name][their_past]
 
     candidates = rows[tentative]
-    is_sure = (candidates["score"] >= settings.min_score + SURE_MARGIN) | (candidates["reads"] >= CONFIRMING_READS)
+    known_for = now - candidates["found_at"]
+    is_lasting = (candidates["reads"] >= CONFIRMING_READS) & (known_for >= CONFIRMING_SECONDS)
+    is_sure = is_lasting | (candidates["score"] >= settings.min_score + SURE_MARGIN)
     # Someone who steps out from behind another is hard to recognise at first.
-    is_stranger = (costs > STRANGER_COST).all(1) | (now - candidates["found_at"] >= LONGEST_TENTATIVE)
+    is_stranger = (costs > STRANGER_COST).all(1) | (known_for >= LONGEST_TENTATIVE)
     newcomers = tentative[(matches < 0) & (at_once | (is_sure & is_stranger))]
     rows["id"][newcomers] = ids.take(len(newcomers))
     rows["state"][np.r_[returned, newcomers]] = State.SEEN
