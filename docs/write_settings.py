@@ -19,9 +19,10 @@ A setting has one name everywhere: `glance_size` in YAML and in `PosePipeline(..
 line. `ros2 param get` shows the values in use. Those marked live can change while the node runs, with `ros2 param set`
 or `PosePipeline.change`; the rest are fixed at start-up.
 
-Left out, `estimator` follows from the suffix of `weights`, or is `openpose` when a setting is given that only
-`openpose` uses. A meaning that starts with estimators' names is theirs alone: the others refuse any value
-but the default. With `regions: single` the glance is 360 px high and with `regions: none` 368 px, in any preset.
+Left out, `estimator` follows from the suffix of `weights`, or is `openpose` when a setting is given that
+`mppose` does not use and `openpose` does. A meaning that starts with estimators' names is theirs alone: the others
+refuse any value but the default. With `regions: single` the glance is 360 px high and with `regions: none` 368 px, in
+any preset.
 
 `python docs/write_settings.py` writes this page.
 """

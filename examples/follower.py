@@ -27,6 +27,8 @@ class Follower(Node):
         self.create_timer(0.05, lambda: commands.publish(self.steer()))
 
     def steer(self) -> Twist:
+        if self.tracks.height and "base_" not in self.tracks.header.frame_id:
+            raise SystemExit("x and y must be relative to the robot: start hrpose with target_frame:=base_link")
         command, age = Twist(), self.get_clock().now() - Time.from_msg(self.tracks.header.stamp)
         if not (self.tracks.height and self.keypoints.height) or abs(age.nanoseconds) > STALE_SECONDS * 1e9:
             return command

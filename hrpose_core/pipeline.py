@@ -10,7 +10,7 @@ from hrpose_core.arrays import Pixels
 from hrpose_core.depth.lifter import Lifter
 from hrpose_core.engines import naming_gpu_faults, prepare_machine
 from hrpose_core.estimators import build_estimator
-from hrpose_core.estimators.protocols import CropReader, Estimator, Selective
+from hrpose_core.estimators.protocols import CropReader, Estimator, HasUnusedSettings
 from hrpose_core.imaging.exposure import Exposure
 from hrpose_core.imaging.frame import HostFrame
 from hrpose_core.reading import Reading
@@ -24,7 +24,7 @@ class PosePipeline:
 
     Keywords are those of `Settings`, and may be for one camera, as `**{"front.rotate": 90}`. `estimator` may also be
     an object of your own: an `Estimator`, or a `CropReader` to put behind the scout.
-    Call a pipeline from one thread at a time.
+    Call a pipeline from one thread at a time; only `change` may come from another.
     """
 
     def __init__(self, estimator: str | Estimator | CropReader | None = None, **settings: Any) -> None:
@@ -54,13 +54,13 @@ class PosePipeline:
         camera: str = "",
         *,
         header: Any = None,
-        behind: bool = False,
+        dropping_frames: bool = False,
     ) -> Result:
         """`image` is uint8 BGR, BGRA or grey; anything else raises `FrameError`.
 
         With a `stamp` in seconds it is the next frame of `camera`, whose people are tracked.
         Without one it stands alone. The camera's lifter needs the image's ROS `header`.
-        `behind` says that frames are being dropped for want of time.
+        `dropping_frames` says that the caller cannot keep up with the camera.
         """
         started = time.perf_counter()
         settings = self._settings.get(camera, self.settings)  # a change from another thread waits for the next frame
@@ -72,8 +72,8 @@ class PosePipeline:
             stamp = None
         gain = frame.needed_gain if stamp is None else self._exposures[camera](frame.needed_gain, stamp)
         reading = Reading(self.estimator, settings, frame.view(settings.rotate, gain))
-        found = reading.alone() if stamp is None else self._trackers[camera](reading, stamp, behind)
-        found = found.turned(reading.host.turn.back)
+        found = reading.without_tracking() if stamp is None else self._trackers[camera](reading, stamp, dropping_frames)
+        found = found.turned(reading.upright.turn.back)
         milliseconds = reading.milliseconds
 
         def note_time(stage: str) -> None:
@@ -109,7 +109,10 @@ class PosePipeline:
             self._trackers[camera].reset()
 
     def change(self, **settings: Any) -> None:
-        """Change live settings, such as thresholds or the preset, from the next frame on. Tracks are kept."""
+        """Change live settings, such as thresholds or the preset, from the next frame on.
+
+        Tracks are kept, so a threshold acts on each person when they are next read.
+        """
         common, by_camera = split_by_camera(settings)
         for values in (common, *by_camera.values()):
             Settings.check_live(values)
@@ -118,7 +121,7 @@ class PosePipeline:
         self._settings, self._given = changed, self._given | settings
 
     def _refuse_unused(self, settings: Settings) -> None:
-        if isinstance(self.estimator, Selective):
+        if isinstance(self.estimator, HasUnusedSettings):
             settings.refuse_unused(self.estimator.unused_settings, self.estimator.kind)
 
 

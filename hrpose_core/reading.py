@@ -44,25 +44,25 @@ class Findings(NamedTuple):
 
 
 class Reading:
-    """Runs the estimator on one frame. It returns what it finds, and keeps only the time spent."""
+    """Runs the estimator on one frame. It hands the estimator this frame's settings, and times its work."""
 
-    def __init__(self, estimator: Estimator, settings: Settings, host: HostFrame) -> None:
-        """`host` has been turned upright, and all results are in its pixels."""
-        self.estimator, self.settings, self.host = estimator, settings, host
+    def __init__(self, estimator: Estimator, settings: Settings, upright: HostFrame) -> None:
+        """`upright` is the frame after `rotate`, and all results are in its pixels."""
+        self.estimator, self.settings, self.upright = estimator, settings, upright
         self.milliseconds = {"glance": 0.0, "read": 0.0}
         self._started = time.perf_counter()
         self.zones = zones_of(settings.watch, settings.ignore, settings.rotate)
-        self._window = self.zones.window(host.size) if self.zones else geometry.whole(host.size)
-        self._glanced = host if self._window_is_whole else host.window(self._window)
+        self._window = self.zones.window(upright.size) if self.zones else geometry.whole(upright.size)
+        self._glanced = upright if self._window_is_whole else upright.window(self._window)
         if isinstance(estimator, Adjustable):
-            estimator.settings = _for_a_window(settings, host.size, self._glanced.size)
+            estimator.settings = _for_a_window(settings, upright.size, self._glanced.size)
 
     @property
     def elapsed(self) -> float:
         """Milliseconds since the frame's work began."""
         return 1000 * (time.perf_counter() - self._started)
 
-    def alone(self) -> Findings:
+    def without_tracking(self) -> Findings:
         """Everyone in the frame, ranked, without regard to any other frame."""
         glance, most = self.glance(), self.settings.max_people
         regions, unread = glance.regions.surest(most)
@@ -84,18 +84,19 @@ class Reading:
             else:
                 glance = cast(PartGlancer, self.estimator).glance_part(frame, part)
             if not self._window_is_whole:
-                glance = _in_frame(glance, self._window, self.host.size)
-        if self.zones and not glance.regions.sizes:  # a cluster's region may hold people on both sides of an edge
-            admitted = self.zones.admit_boxes(glance.regions.boxes, self.host.size)
+                glance = _in_frame(glance, self._window, self.upright.size)
+        # A cluster's region may hold people on both sides of a zone's edge, so it is always read.
+        if self.zones and not glance.regions.are_clusters:
+            admitted = self.zones.admit_boxes(glance.regions.boxes, self.upright.size)
             glance = replace(glance, regions=glance.regions.select(admitted))
-        return glance if glance.poses is None else replace(glance, poses=self._checked(glance.poses))
+        return glance if glance.poses is None else replace(glance, poses=self._filtered(glance.poses))
 
     def read(self, regions: Regions) -> Poses:
         if not len(regions):
             return Poses()
         with self._timing("read"):
             poses = self.estimator.read(self._frame, regions)
-        return self._checked(poses)
+        return self._filtered(poses)
 
     def read_newcomers(self, regions: Regions) -> Poses:
         """Regions of nobody who is being tracked, which may get a second look."""
@@ -103,22 +104,22 @@ class Reading:
             return self.read(regions)
         with self._timing("read"):
             poses = self.estimator.look_again(self._frame, regions, self.estimator.read(self._frame, regions))
-        return self._checked(poses)
+        return self._filtered(poses)
 
     @cached_property
     def _window_is_whole(self) -> bool:
-        return tuple(geometry.extents(self._window)) == self.host.size
+        return tuple(geometry.extents(self._window)) == self.upright.size
 
     @cached_property
     def _frame(self) -> Frame:
-        return self._on_device(self.host)
+        return self._on_device(self.upright)
 
-    def _on_device(self, host: HostFrame) -> Frame:
+    def _on_device(self, pixels: HostFrame) -> Frame:
         if self.estimator.device == "cpu":
-            return host
+            return pixels
         from hrpose_core.imaging.device_frame import DeviceFrame
 
-        return DeviceFrame(host, self.estimator.device)
+        return DeviceFrame(pixels, self.estimator.device)
 
     @contextlib.contextmanager
     def _timing(self, stage: str) -> Iterator[None]:
@@ -126,14 +127,14 @@ class Reading:
         yield
         self.milliseconds[stage] += self.elapsed - before
 
-    def _checked(self, poses: Poses) -> Poses:
+    def _filtered(self, poses: Poses) -> Poses:
         """Makes any estimator's poses finite, inside the frame and its zones, and scored from 0 to 1."""
         poses = poses.select(np.isfinite(poses.joints).all((1, 2)) & (poses.scores >= self.settings.min_score))
         scores = poses.joints[..., 2].clip(0, 1)
         joints = np.dstack((poses.xy, np.where(scores > self.settings.joint_threshold, scores, 0)))
-        poses = Poses(joints, poses.scores.clip(0, 1)).within(self.host.size)
+        poses = Poses(joints, poses.scores.clip(0, 1)).within(self.upright.size)
         if self.zones:
-            poses = poses.select(self.zones.admit_poses(poses, self.host.size))
+            poses = poses.select(self.zones.admit_poses(poses, self.upright.size))
         return poses.select(poses.any_seen)
 
 

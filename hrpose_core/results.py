@@ -98,12 +98,14 @@ class Regions:
     def rotated_boxes_or_nan(self) -> Array:
         return np.full((len(self), 3), np.nan) if self.rotated_boxes is None else self.rotated_boxes
 
-    def hold(self, people: Array) -> Array:
-        """[regions, people]: whom each region would read, of the people in these boxes.
+    @property
+    def are_clusters(self) -> bool:
+        """Whether each is read for everyone in it, and not for the one person that it frames."""
+        return bool(self.sizes)
 
-        A region with a size of its own is read for everyone in it; any other, for the one person that it frames.
-        """
-        if self.sizes:
+    def covers(self, people: Array) -> Array:
+        """[regions, people]: whether reading a region would find the person in each of the boxes `people`."""
+        if self.are_clusters:
             return geometry.intersections(self.boxes, people) > 0.7 * geometry.areas(people)
         fit = geometry.iou(self.boxes, people)
         return (fit > 0.45) & (fit == fit.max(1, keepdims=True, initial=0))

@@ -186,7 +186,7 @@ class Settings(Checked):
     flip_test: bool = setting(False, "also read each person mirrored.", live=True, used_by=_TOP_DOWN)
     second_look: bool = setting(
         False,
-        "read people again, mirrored and from their first pose's box; in video, only while nobody is tracked.",
+        "read people again, mirrored and from their first pose's box; in video, only with no track and no budget.",
         live=True,
         used_by=_TOP_DOWN,
     )

@@ -118,7 +118,8 @@ class Camera:
         decoded = time.perf_counter()
         self._lifter.settings = self._depth_settings
         dropped_before, self._dropped = self._dropped, self._health.total("dropped")
-        result = self._shared.pipeline(frame, stamp, self._name, header=header, behind=self._dropped > dropped_before)
+        is_dropping = self._dropped > dropped_before
+        result = self._shared.pipeline(frame, stamp, self._name, header=header, dropping_frames=is_dropping)
         estimated = time.perf_counter()
         self.outputs.publish_results(result, header)
         if self._shared.bodies or self.outputs.has_viewers:

@@ -211,10 +211,13 @@ def test_settings_that_the_kind_of_model_does_not_use_are_refused(tmp_path, tiny
 
 
 def test_a_model_in_the_wrong_place_gets_one_line_with_what_it_gives_and_what_is_taken(tmp_path):
-    with pytest.raises(WeightsError, match=r"gives \[300, 6\]; a pose model gives .*goes in the setting detector$"):
+    with pytest.raises(
+        WeightsError,
+        match=r"gives \[300, 6\] after its first axis.*; a pose model gives .*goes in the setting detector$",
+    ):
         PosePipeline(weights=model(tmp_path, yolo_end_to_end))
     classifier = export(tmp_path / "classes.onnx", lambda image: image.mean((2, 3)), SIZE, ["classes"])
-    with pytest.raises(WeightsError, match=r"gives \[3\]; a detector gives YOLO's"):
+    with pytest.raises(WeightsError, match=r"gives \[3\] after its first axis.*; a detector gives YOLO's"):
         PosePipeline(detector=classifier)
 
 

@@ -302,7 +302,7 @@ def test_a_slow_camera_gets_whole_glances_and_a_node_that_is_behind_does_not(beh
     stage = InParts()
     stage.show(standing((100, 100, 200)), 0)
     stage.glances = 0
-    stage.pipeline(np.full((SIZE[1], SIZE[0], 3), 128, np.uint8), 1 / 5, behind=behind)
+    stage.pipeline(np.full((SIZE[1], SIZE[0], 3), 128, np.uint8), 1 / 5, dropping_frames=behind)
     assert (stage.glances, len(stage.parts)) == (glances, parts)
 
 
@@ -375,7 +375,7 @@ class Clusters(Puppets):
         return Regions(body_boxes(expected), expected.scores, [(64, 64)] * len(expected))
 
     def read(self, frame, regions):
-        return self.poses.select(regions.hold(body_boxes(self.poses)).any(0))
+        return self.poses.select(regions.covers(body_boxes(self.poses)).any(0))
 
 
 def test_someone_who_outruns_their_box_into_a_neighbours_cluster_is_found_in_the_same_frame():

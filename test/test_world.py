@@ -56,7 +56,7 @@ def test_late_odometry_is_continued_a_little_and_a_missing_link_is_named():
     for source, stamp, cause in (
         ("base", 101, "newest odom -> base is over"),
         ("base", 99, "oldest odom -> base"),
-        ("lens", 100, "no link between 'odom' and 'mount' -> 'lens'"),
+        ("lens", 100, "no link between 'odom' and 'lens' .odom has no parent; lens is under mount"),
         ("bad", 100, "no link"),
     ):
         with pytest.raises(DepthError, match=cause):
@@ -123,7 +123,9 @@ def test_the_floor_gives_no_guess_where_it_cannot_and_size_does_only_if_asked(jo
 def test_without_a_transform_2d_goes_on_and_the_link_is_named():
     lifter, (result,) = lifted([body(4, 0)], target_frame="map")
     assert (len(result.poses), result.poses_3d, result.target_frame) == (1, None, "map")
-    assert lifter.problem == "tf has no link between 'map' and 'odom' -> 'base_link' -> 'lens'"
+    assert (
+        lifter.problem == "tf has no link between 'map' and 'lens' (map is not in tf; lens is under odom -> base_link)"
+    )
 
 
 @pytest.mark.parametrize(

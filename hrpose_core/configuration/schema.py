@@ -80,7 +80,7 @@ class Setting:
 
 
 def setting(default: T, help: str, within: tuple[float, float] | None = None, **details: Any) -> T:
-    """`details` are the other fields of `Setting`."""
+    """Declares a setting. `details` are `choices`, `live` and `used_by`, as in `Setting`."""
     return field(default=default, metadata={"help": help, "within": within, **details})
 
 

@@ -105,15 +105,15 @@ class Lifter:
         directions = np.insert(lens.rays(result.poses.xy), 2, 1, 2)
         depths, sources, camera_height = self._depths(result, header, directions)
         # A joint that is seen, but in a hole of the depth, still tells where the body is: at the depth of the rest.
-        usual_depths = quantile(depths, 0.5)
-        filled = np.where(np.isnan(depths) & result.poses.seen, usual_depths[:, None], depths)
+        median_depths = quantile(depths, 0.5)
+        filled = np.where(np.isnan(depths) & result.poses.seen, median_depths[:, None], depths)
         axes, camera = Axes.of(target, result.rotate), to_target[:3, 3]
         bodies = body_poses(rigid.apply(to_target, directions * filled[..., None]), axes.up, camera)
-        errors = range_errors(sources.max(1), usual_depths, camera_height)
+        errors = range_errors(sources.max(1), median_depths, camera_height)
         sight_lines = bodies[:, :3] - camera
         hip_depths = sight_lines @ to_target[:3, 2]
         measured = sources.max(1) == MEASURED
-        sight_lines[measured] *= (steadied_depths(hip_depths, usual_depths, errors) / hip_depths)[measured, None]
+        sight_lines[measured] *= (steadied_depths(hip_depths, median_depths, errors) / hip_depths)[measured, None]
         bodies[:, :3] = camera + sight_lines
         return replace(
             Poses3D.unknown(len(bodies)),
@@ -149,10 +149,14 @@ class Lifter:
                 causes[:] = "their feet are not seen on the floor"
                 causes[has_feet] = "standing on the floor, they would have an impossible height"
             except DepthError as error:
-                causes[:] = self.problem = str(error)
+                causes[:] = self.problem = "; ".join(filter(None, (self.problem, f"floor_frame: {error}")))
         if settings.estimate_distance:
-            apparent = statures_of(directions, poses.seen)[:, None]
-            take(ESTIMATED, settings.person_height / np.where(poses.seen & (apparent > 0), apparent, np.nan))
+            statures_at_one_metre = statures_of(directions, poses.seen)[:, None]
+            take(
+                ESTIMATED,
+                settings.person_height
+                / np.where(poses.seen & (statures_at_one_metre > 0), statures_at_one_metre, np.nan),
+            )
         without = ~sources.any(1)
         self.unplaced = dict(zip(result.track_ids[without].tolist(), causes[without], strict=True))
         return depths, sources, camera_height
@@ -186,9 +190,8 @@ class Lifter:
                 from_camera = self._transforms.lookup(message.header.frame_id, header.frame_id, seconds_of(header))
             except DepthError as error:
                 frames = f"depth is in frame {message.header.frame_id!r} and the image in {header.frame_id!r}"
-                raise DepthError(
-                    f"{frames}, and {error}; supply that, or depth that is aligned to the image"
-                ) from error
+                advice = "Take aligned depth, or publish the depth camera's camera_info and transform"
+                raise DepthError(f"{frames}, and {error}. {advice}") from error
         elif not (has_own_info or same_shape(size, image_size)):
             raise DepthError(f"depth is {size[0]} x {size[1]}, unlike the image's shape, and has no camera_info")
         lens = Lens.from_info(info if has_own_info else self._infos[CAMERA_INFO], size, self._depth_rectified)

@@ -89,9 +89,16 @@ class TransformBuffer:
             above_target, above_source = self._ancestors(target), self._ancestors(source)
             shared = next((frame for frame in above_source if frame in above_target), None)
             if shared is None:
-                ends = (" -> ".join(map(repr, reversed(frames))) for frames in (above_target, above_source))
-                raise DepthError(f"tf has no link between {' and '.join(ends)}")
+                places = "; ".join(map(self._place_in_tree, (above_target, above_source)))
+                raise DepthError(f"tf has no link between {target!r} and {source!r} ({places})")
             return np.linalg.inv(self._up_to(shared, target, stamp)) @ self._up_to(shared, source, stamp)
+
+    def _place_in_tree(self, ancestors: list[str]) -> str:
+        name = ancestors[0]
+        if len(ancestors) > 1:
+            return f"{name} is under {' -> '.join(reversed(ancestors[1:]))}"
+        has_children = any(link.parent == name for link in self._links.values())
+        return f"{name} has no parent" if has_children else f"{name} is not in tf"
 
     def _ancestors(self, frame: str) -> list[str]:
         """From the frame itself up to its root."""

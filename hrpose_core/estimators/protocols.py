@@ -61,7 +61,7 @@ class Adjustable(Protocol):
 
 
 @runtime_checkable
-class Selective(Protocol):
+class HasUnusedSettings(Protocol):
     """An estimator that names the settings that have no effect on it, so that they are refused and not ignored."""
 
     kind: str

@@ -21,7 +21,7 @@ def people_found(photo: Photo, regions: Regions, poses: Poses) -> Array:
     """A row for each posed person: their height, whether the glance chose them, whether a pose fits them."""
     boxes, joints = photo.boxes[photo.posed], photo.joints[photo.posed]
     xy, weights = joints[:, None, :, :2], (joints[:, None, :, 2] > 0) / (joints[:, None, :, 2:] > 0).sum(2)
-    if regions.sizes:  # regions of any number of people
+    if regions.are_clusters:
         inside = ((xy >= regions.boxes[:, None, :2]) & (xy < regions.boxes[:, None, 2:])).all(3)
         chosen = (inside * weights).sum(2) >= MIN_COVERED
     else:

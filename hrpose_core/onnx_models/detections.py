@@ -51,6 +51,7 @@ class Layout:
 
 
 def detection_layout(model: ModelFile) -> Layout | None:
+    """The first layout that fits the shapes of the outputs."""
     shapes = sorted(model.output_shapes, key=len)
     ranks, cells = [len(shape) for shape in shapes], len(_cells(model.size))
     # MMDetection's YOLOX and RTMDet give the same outputs. YOLOX starts by rearranging pixels, which it takes unscaled.

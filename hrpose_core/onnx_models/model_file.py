@@ -48,7 +48,7 @@ class ModelFile:
 
     def refusal(self, taken: str) -> WeightsError:
         shapes = ", ".join(str(list(shape)) for shape in self.output_shapes)
-        return WeightsError(f"{self.path} gives {shapes}; {taken}")
+        return WeightsError(f"{self.path} gives {shapes} after its first axis, which must be the batch; {taken}")
 
     def first_layers(self) -> set[str]:
         """The kinds of operation between the input and the first convolution."""

@@ -17,14 +17,18 @@ TURNING_BACK = 0.45
 """The cost of having stopped or turned back while hidden."""
 PREDICTED_COST, LOST_COST = 0.2, 0.3
 SAME_PLACE = 0.1
+"""Joints that are on average this near to where they were expected, in body heights, have not moved."""
+MAX_DIFFERENCE_IN_PLACE = 1.4
+"""The most that appearance and size can cost a pair at the same place."""
 MAX_COST = 2.1
+"""A pair that costs this much is two people."""
 
 
-def costs(observed: Array, rows: Array, now: float, resting: Array | None = None) -> Array:
-    """[observed, rows]: from MAX_COST up, a pair is taken to be two people.
+def costs(observed: Array, rows: Array, now: float, unread: Array | None = None) -> Array:
+    """[observed, rows]: the cost of taking each observation for each track.
 
     cost = distance / radius + difference in appearance and size + doubt of the track.
-    The `resting` rows were not read for, so they are still where they were, and are nobody who is found beside them.
+    Tracks that are `unread` in this frame match only a pose at their expected place.
     """
     if not (len(observed) and len(rows)):
         return np.zeros((len(observed), len(rows)))
@@ -44,10 +48,10 @@ def costs(observed: Array, rows: Array, now: float, resting: Array | None = None
     unlike = appearance.distances(observed["appearance"], rows["appearance"]) / APPEARANCE_SCALE
     unlike += SIZE_COST * np.abs(np.log(observed["size"][:, None] / rows["size"]))
     # Someone just seen at this very place is the same person, even if a light has come on.
-    unlike = np.where(in_view(rows) & (from_expected < SAME_PLACE), unlike.clip(max=1.4), unlike)
+    unlike = np.where(in_view(rows) & (from_expected < SAME_PLACE), unlike.clip(max=MAX_DIFFERENCE_IN_PLACE), unlike)
     doubt = 0.3 * np.exp(-rows["reads"] / 5)  # a flicker must not take over an id
     doubt += np.select([rows["state"] == State.PREDICTED, rows["state"] == State.LOST], [PREDICTED_COST, LOST_COST])
-    elsewhere = False if resting is None else resting & (from_expected > 2 * SAME_PLACE + RADIUS_PER_SECOND * seconds)
+    elsewhere = False if unread is None else unread & (from_expected > 2 * SAME_PLACE + RADIUS_PER_SECOND * seconds)
     return np.where(elsewhere, np.inf, position + unlike + doubt)
 
 

@@ -6,6 +6,7 @@ import math
 
 UNSTAMPED_SECONDS = 1 / 30
 RESUMING_SECONDS = 1.0
+"""A stamp within this time of the one before a bad stamp carries on from that one."""
 
 
 class Clock:

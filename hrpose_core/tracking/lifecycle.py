@@ -17,18 +17,20 @@ from hrpose_core.tracking.tracks import State, expected, in_view
 
 LONGEST_GAP = 1.5
 """Seconds between two frames beyond which nobody is taken to be in view still."""
-LONGEST_PREDICTED = 1.0
+SECONDS_UNTIL_LOST = 1.0
+"""How long someone hidden is still reported, as predicted."""
 LONGEST_TENTATIVE = 0.28
 """Seconds for which a newcomer near someone hidden goes without an id, in case they prove to be that person."""
 UNGLANCED_PERIODS, MIN_UNGLANCED_FRAMES = 4, 12
 """A pose of which glances have shown no sign for so long is dropped, so that a false one cannot keep itself alive."""
-SURE_MARGIN = 0.3
+INSTANT_ID_SCORE_MARGIN = 0.3
 """A newcomer who scores this much above min_score gets an id at once."""
 MAX_IOU = 0.4
 """Two poses that overlap more are seldom both right, so the doubtful one is not believed."""
 CONFIRMING_READS, CONFIRMING_SECONDS = 3, 0.11
 """Any other newcomer must be found this often and for this long, so that a flicker takes no id."""
 STRANGER_COST = 3.5
+"""A newcomer whose association cost to every hidden track is above this need not wait for an id."""
 
 
 class Ids:
@@ -41,14 +43,14 @@ class Ids:
         return list(itertools.islice(self._numbers, count))
 
 
-def age(rows: Array, clock: Clock, settings: Settings, carries_on: bool) -> Array:
+def age(rows: Array, clock: Clock, settings: Settings, is_continuous: bool) -> Array:
     """The tracks that are left, in the states that time has brought them to."""
     unread = clock.now - rows["read_at"]
     longest_unglanced = max(UNGLANCED_PERIODS * settings.glance_period, MIN_UNGLANCED_FRAMES * clock.step)
     gone = (clock.now - rows["glanced_at"] > longest_unglanced) & in_view(rows)
-    rows["state"][gone | ((rows["state"] == State.PREDICTED) & (unread > LONGEST_PREDICTED))] = State.LOST
+    rows["state"][gone | ((rows["state"] == State.PREDICTED) & (unread > SECONDS_UNTIL_LOST))] = State.LOST
     kept = in_view(rows) | (unread <= settings.track_patience)
-    if not carries_on:
+    if not is_continuous:
         kept &= unread <= max(settings.track_patience, LONGEST_GAP)
         rows["state"] = State.LOST
     return rows[kept & (in_view(rows) | (rows["id"] > 0))]
@@ -90,7 +92,7 @@ def confirm(rows: Array, now: float, settings: Settings, ids: Ids, at_once: bool
     candidates = rows[tentative]
     known_for = now - candidates["found_at"]
     is_lasting = (candidates["reads"] >= CONFIRMING_READS) & (known_for >= CONFIRMING_SECONDS)
-    is_sure = is_lasting | (candidates["score"] >= settings.min_score + SURE_MARGIN)
+    is_sure = is_lasting | (candidates["score"] >= settings.min_score + INSTANT_ID_SCORE_MARGIN)
     # Someone who steps out from behind another is hard to recognise at first.
     is_stranger = (costs > STRANGER_COST).all(1) | (known_for >= LONGEST_TENTATIVE)
     newcomers = tentative[(matches < 0) & (at_once | (is_sure & is_stranger))]

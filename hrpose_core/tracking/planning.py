@@ -14,6 +14,7 @@ from hrpose_core.tracking.tracks import State, in_view, is_moving
 LONGEST_REST = 0.2
 """Seconds after which even someone who has not moved is read again."""
 YOUNG_READS = 3
+"""A track is read in every frame until it has been read this often."""
 RETRY_SECONDS, RETRY_PERIOD = 0.4, 0.09
 """For RETRY_SECONDS after someone goes out of sight, their expected place is read every RETRY_PERIOD."""
 OVERRUN_SHARE = 0.025
@@ -55,6 +56,6 @@ class Budget:
             self._milliseconds_each = each if math.isnan(usual) else usual + 0.1 * (min(each, 3 * usual) - usual)
 
     def note_frame(self, budget: float, elapsed: float) -> None:
-        """A large step up after an overrun and a small one down otherwise settle where OVERRUN_SHARE overrun."""
+        """Adjusts the reserve so that OVERRUN_SHARE of the frames exceed the budget."""
         step = RESERVE_STEP * (1 - OVERRUN_SHARE if elapsed > budget else -OVERRUN_SHARE)
         self._reserve = min(max(self._reserve + step, 0.1), 0.8)

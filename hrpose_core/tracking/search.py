@@ -17,6 +17,7 @@ Part = int | None
 DISMISSED_SECONDS = 0.6
 """A box that held nobody is not read again for this many seconds, unless it changes."""
 SAME_IOU, MUCH_SURER = 0.6, 0.1
+"""A box is the dismissed one if it overlaps it by this IoU, and its score has risen by less than this."""
 
 
 class Search:
@@ -27,12 +28,12 @@ class Search:
         self._dismissed, self._dismissed_at = Regions(), np.zeros(0)
         self._parts_since_whole = 0
 
-    def due(self, parts: int, step: float, period: float, hurried: bool) -> list[Part]:
-        """The parts take turns at an even pace, all of them once a `period`; when `hurried`, one a frame at most."""
-        # A newcomer waits a frame less than a round takes, so a round may take a little longer than the period.
+    def due(self, parts: int, step: float, period: float, one_part_only: bool) -> list[Part]:
+        """The parts to run in this frame. They take turns at an even pace, so that all run once a `period`."""
+        # A round may exceed the period by half a frame, since a newcomer waits one frame less than a round.
         share_of_round = step / (period + step / 2) if step < period else 1
         self._credit = min(self._credit + parts * share_of_round, parts)
-        count = min(int(self._credit + 1e-6), 1 if hurried else parts)
+        count = min(int(self._credit + 1e-6), 1 if one_part_only else parts)
         if count >= max(parts - 1, 1):  # the whole glance is cheaper than nearly all of its parts
             return self.whole()
         self._credit = min(self._credit - count, 1)

@@ -13,6 +13,7 @@ _LEFT, _RIGHT = (
 )
 LIMBS = len(_NAMES)
 CLEARLY_NEARER = 0.6
+"""Left and right are swapped only if that cuts the joints' travel to this share."""
 MIN_GAIN = 0.1
 """Left and right are swapped only if that saves the joints this much travel, in body heights."""
 PATIENCE = 0.5
@@ -20,10 +21,16 @@ PATIENCE = 0.5
 FASTEST_JOINT, READING_ERROR = 3.0, 0.06
 """A joint that moves faster than this (body heights a second), plus this error (body heights), was misread."""
 ON_TWIN = 0.06
+"""A left and a right joint that are nearer than this, in body heights, lie on one limb."""
 
 
-def keep_sides(joints: Array, expected: Array, sizes: Array, seconds: Array, dispute: Array) -> tuple[Array, Array]:
-    """The `joints` [people, 17, 3] mended, and `dispute` [people, limbs]: seconds with a swap, less those without."""
+def keep_sides(
+    joints: Array, expected: Array, sizes: Array, seconds: Array, swap_seconds: Array
+) -> tuple[Array, Array]:
+    """Returns the `joints` [people, 17, 3] with left and right put back, and the new `swap_seconds`.
+
+    That is [people, limbs]: the net time for which the reader has had the two sides reversed.
+    """
     joints, size = joints.copy(), sizes[:, None]
 
     def travel(now: Array, before: Array) -> Array:
@@ -33,8 +40,8 @@ def keep_sides(joints: Array, expected: Array, sizes: Array, seconds: Array, dis
     kept = (travel(_LEFT, _LEFT) + travel(_RIGHT, _RIGHT)).sum(2)
     swapped = (travel(_LEFT, _RIGHT) + travel(_RIGHT, _LEFT)).sum(2)
     swap = (swapped < CLEARLY_NEARER * kept) & (kept - swapped > MIN_GAIN)
-    dispute = (dispute + np.where(swap, 1, -1) * seconds[:, None]).clip(0)
-    swap &= dispute < PATIENCE
+    swap_seconds = (swap_seconds + np.where(swap, 1, -1) * seconds[:, None]).clip(0)
+    swap &= swap_seconds < PATIENCE
     for person, limb in np.argwhere(swap):
         left, right = _LEFT[limb], _RIGHT[limb]
         joints[person, np.r_[left, right]] = joints[person, np.r_[right, left]]
@@ -48,4 +55,4 @@ def keep_sides(joints: Array, expected: Array, sizes: Array, seconds: Array, dis
             joint = side[limb, end]
             if expected[person, joint, 2] > 0:
                 joints[person, joint] = (*expected[person, joint, :2], 0)
-    return joints, np.where(dispute < PATIENCE, dispute, 0.0)
+    return joints, np.where(swap_seconds < PATIENCE, swap_seconds, 0.0)

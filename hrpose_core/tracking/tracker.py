@@ -15,10 +15,11 @@ from hrpose_core.settings import Settings
 from hrpose_core.tracking import association, lifecycle, planning, stillness, tracks
 from hrpose_core.tracking.camera_motion import CameraMotion
 from hrpose_core.tracking.clock import Clock
-from hrpose_core.tracking.looking import Look, Looker, Plan
+from hrpose_core.tracking.scheduler import Plan, ReadResult, ReadScheduler
 from hrpose_core.tracking.tracks import TRACK, State
 
-SURE_MARGIN = 0.2
+VANISHED_SCORE_MARGIN = 0.2
+"""If someone who scored this much above min_score vanishes, the whole glance runs in that same frame."""
 CLEAR_SHARE = 0.15
 """Someone is in the clear if no other person's box covers more of theirs than this."""
 
@@ -31,27 +32,27 @@ class Tracker:
     def reset(self) -> None:
         """Forgets everyone. Ids that were given are not given again."""
         self._rows: Array = np.zeros(0, TRACK)
-        self._clock, self._motion, self._looker = Clock(), CameraMotion(), Looker()
+        self._clock, self._motion, self._scheduler = Clock(), CameraMotion(), ReadScheduler()
 
-    def __call__(self, reading: Reading, stamp: float, behind: bool = False) -> Findings:
-        """`behind` says that frames are being dropped, so that the glance must not grow to make up for them."""
+    def __call__(self, reading: Reading, stamp: float, dropping_frames: bool = False) -> Findings:
+        """While `dropping_frames`, the glance does not grow to make up for those that were dropped."""
         settings, estimator = reading.settings, reading.estimator
         follower = estimator if isinstance(estimator, Follower) and settings.regions == "multi" else None
-        carries_on = self._advance(reading.host, stamp, settings)
+        is_continuous = self._advance(reading.upright, stamp, settings)
         now = self._clock.now
 
-        plan = self._plan(reading, follower is not None and carries_on, behind)
-        look = self._looker(plan, reading, follower, now) if follower else self._looker.afresh(plan, reading)
-        observed, matches = self._associate(look, reading.host)
-        if follower and None not in plan.parts and self._has_outrun_their_box(look, matches, reading, behind):
+        plan = self._plan(reading, follower is not None and is_continuous, dropping_frames)
+        look = self._scheduler(plan, reading, follower, now) if follower else self._scheduler.detect_all(plan, reading)
+        observed, matches = self._associate(look, reading.upright)
+        if follower and not plan.is_whole_glance and self._needs_whole_glance(look, matches, reading, dropping_frames):
             look = self._search_again(plan, look, matches, reading, follower)
-            observed, matches = self._associate(look, reading.host)
+            observed, matches = self._associate(look, reading.upright)
         self._update(observed, matches, look, reading)
-        at_once = not carries_on or self._clock.step > lifecycle.LONGEST_TENTATIVE
+        at_once = not is_continuous or self._clock.step > lifecycle.LONGEST_TENTATIVE
         self._rows = lifecycle.confirm(self._rows, now, settings, self._ids, at_once)
-        findings = self._report(look.regions, reading.host.size, settings)
+        findings = self._report(look.regions, reading.upright.size, settings)
         if settings.frame_budget:
-            self._looker.budget.note_frame(settings.frame_budget, reading.elapsed)
+            self._scheduler.budget.note_frame(settings.frame_budget, reading.elapsed)
         return findings
 
     def _advance(self, frame: HostFrame, stamp: float, settings: Settings) -> bool:
@@ -60,69 +61,71 @@ class Tracker:
         motion = self._motion(frame, tracks.expected(self._rows[tracks.in_view(self._rows)], self._clock.now).boxes)
         if motion.affine is not None:
             tracks.move_with_camera(self._rows, motion.affine)
-        carries_on = is_later and not motion.is_cut and self._clock.step <= lifecycle.LONGEST_GAP
-        self._rows = lifecycle.age(self._rows, self._clock, settings, carries_on)
-        return carries_on
+        is_continuous = is_later and not motion.is_cut and self._clock.step <= lifecycle.LONGEST_GAP
+        self._rows = lifecycle.age(self._rows, self._clock, settings, is_continuous)
+        return is_continuous
 
-    def _plan(self, reading: Reading, can_follow: bool, behind: bool) -> Plan:
-        rows, now, settings, search = self._rows, self._clock.now, reading.settings, self._looker.search
+    def _plan(self, reading: Reading, can_follow: bool, dropping_frames: bool) -> Plan:
+        rows, now, settings, search = self._rows, self._clock.now, reading.settings, self._scheduler.search
         expected, in_view = tracks.expected(rows, now), tracks.in_view(rows)
         if not can_follow:
             return Plan(search.whole(), expected, in_view, np.zeros(0, int))
-        hurried = behind or settings.frame_budget > 0
-        parts = search.due(reading.glance_parts, self._clock.step, settings.glance_period, hurried)
-        return Plan(parts, expected, in_view, planning.queue(rows, reading.host, now))
+        one_part_only = dropping_frames or settings.frame_budget > 0
+        parts = search.due(reading.glance_parts, self._clock.step, settings.glance_period, one_part_only)
+        return Plan(parts, expected, in_view, planning.queue(rows, reading.upright, now))
 
-    def _associate(self, look: Look, frame: HostFrame) -> tuple[Array, Array]:
+    def _associate(self, look: ReadResult, frame: HostFrame) -> tuple[Array, Array]:
         """The poses as rows of the table, and the track that each belongs to, or -1."""
         observed = tracks.observations(oks_nms(look.poses), frame, self._clock.now)
-        resting = tracks.in_view(self._rows) & ~look.tried
-        return observed, association.match(association.costs(observed, self._rows, self._clock.now, resting))
+        unread = tracks.in_view(self._rows) & ~look.tried
+        return observed, association.match(association.costs(observed, self._rows, self._clock.now, unread))
 
-    def _missed(self, look: Look, matches: Array) -> Array:
+    def _missed(self, look: ReadResult, matches: Array) -> Array:
         missed = look.tried & tracks.in_view(self._rows)
         missed[matches[matches >= 0]] = False
         return missed
 
-    def _has_outrun_their_box(self, look: Look, matches: Array, reading: Reading, behind: bool) -> bool:
+    def _needs_whole_glance(self, look: ReadResult, matches: Array, reading: Reading, dropping_frames: bool) -> bool:
         """Whether someone clearly seen has vanished with nobody to hide behind, and there is time to look for them."""
         rows, settings = self._rows, reading.settings
-        vanished = self._missed(look, matches) & (rows["score"] > settings.min_score + SURE_MARGIN)
-        if behind or settings.frame_budget or not vanished.any():
+        vanished = self._missed(look, matches) & (rows["score"] > settings.min_score + VANISHED_SCORE_MARGIN)
+        if dropping_frames or settings.frame_budget or not vanished.any():
             return False
         in_view = tracks.in_view(rows)
         poses = tracks.expected(rows[in_view], self._clock.now)
-        inside = (poses.within(reading.host.size).seen == poses.seen).all(1)
+        inside = (poses.within(reading.upright.size).seen == poses.seen).all(1)
         return bool((vanished[in_view] & inside & _in_the_clear(poses.boxes)).any())
 
-    def _search_again(self, plan: Plan, look: Look, matches: Array, reading: Reading, follower: Follower) -> Look:
+    def _search_again(
+        self, plan: Plan, look: ReadResult, matches: Array, reading: Reading, follower: Follower
+    ) -> ReadResult:
         in_view = plan.in_view & ~self._missed(look, matches)
-        plan = Plan(self._looker.search.whole(), plan.expected, in_view, np.zeros(0, int))
-        again = self._looker(plan, reading, follower, self._clock.now)
+        plan = Plan(self._scheduler.search.whole(), plan.expected, in_view, np.zeros(0, int))
+        again = self._scheduler(plan, reading, follower, self._clock.now)
         poses, regions = Poses.join([look.poses, again.poses]), Regions.join([look.regions, again.regions])
-        return Look(poses, regions, look.tried | again.tried, look.glimpsed | again.glimpsed)
+        return ReadResult(poses, regions, look.tried | again.tried, look.detected | again.detected)
 
-    def _update(self, observed: Array, matches: Array, look: Look, reading: Reading) -> None:
+    def _update(self, observed: Array, matches: Array, look: ReadResult, reading: Reading) -> None:
         rows, now, known = self._rows, self._clock.now, matches >= 0
         missed = self._missed(look, matches)
         rows["tried_at"][look.tried] = now
-        rows["glanced_at"][look.glimpsed] = now
+        rows["glanced_at"][look.detected] = now
         rows["state"][missed] = State.PREDICTED
-        resting = tracks.in_view(rows)
-        resting[matches[known]] = False
-        everyone = Poses.join([tracks.expected(observed, now), tracks.expected(rows[resting], now)])
+        unread = tracks.in_view(rows)
+        unread[matches[known]] = False
+        everyone = Poses.join([tracks.expected(observed, now), tracks.expected(rows[unread], now)])
         if known.any():
             clear = _in_the_clear(everyone.boxes)[: len(observed)]
             old = rows[matches[known]]
-            at_rest = stillness.changed_shares(old, reading.host) < stillness.MOVED_SHARE
+            at_rest = stillness.changed_shares(old, reading.upright) < stillness.MOVED_SHARE
             rows[matches[known]] = tracks.updated(old, observed[known], clear[known], at_rest, reading.settings)
         rows = np.concatenate((rows, observed[lifecycle.may_start_tracks(~known, everyone)]))
         read = rows["read_at"] == now
-        rows["probes"][read] = stillness.probe(rows[read], reading.host)
+        rows["probes"][read] = stillness.probe(rows[read], reading.upright)
         self._rows = lifecycle.suppress_duplicates(rows, now)
 
     def _report(self, regions: Regions, size: Size, settings: Settings) -> Findings:
-        seen, search = self._people(State.SEEN, size), self._looker.search
+        seen, search = self._people(State.SEEN, size), self._scheduler.search
         shown = seen.select(slice(settings.max_people))
         left_out = search.left_out + len(seen.poses) - len(shown.poses)
         return Findings(shown, regions, search.heatmap, left_out, self._people(State.PREDICTED, size))

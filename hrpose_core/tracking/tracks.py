@@ -44,7 +44,7 @@ TRACK = np.dtype(
         ("velocity", float, 2),  # in pixels a second, without the camera's own motion
         ("appearance", float, (appearance.PARTS, 3)),
         ("probes", np.uint8, (_JOINTS, stillness.PROBES, 3)),
-        ("dispute", float, sides.LIMBS),
+        ("swap_seconds", float, sides.LIMBS),
         ("filtered", float, (_JOINTS, 2)),
         ("filtered_speed", float, (_JOINTS, 2)),
     ]
@@ -53,10 +53,11 @@ VELOCITY_CUTOFF, APPEARANCE_CUTOFF = 1.0, 0.2
 """In hertz."""
 MOVING_SPEED = 0.15
 """The speed from which a person counts as moving, in body heights a second. Less may be the reader's noise."""
-OVERLAPPED_TRUST = 0.25
+OVERLAPPED_WEIGHT = 0.25
+"""How much an observation counts for velocity and appearance while another person's box covers it."""
 RESTING_CUTOFF_SHARE = 0.3
 """Where the pixels have not changed, a reading differs from the last by noise alone, and is filtered harder."""
-LONGEST_PREDICTION = 3.0
+MAX_EXTRAPOLATION_SECONDS = 3.0
 """Seconds for which someone unseen is taken to keep their velocity."""
 LONGEST_STEADY_GAP = 0.3
 """Seconds between two readings up to which the first says anything about the second's limbs."""
@@ -72,7 +73,7 @@ def is_moving(rows: Array) -> Array:
 
 def travel(rows: Array, now: Array | float) -> Array:
     """[rows, 1, 2]: how far each has come since they were read, if they have kept their velocity."""
-    return (rows["velocity"] * (now - rows["read_at"]).clip(max=LONGEST_PREDICTION)[:, None])[:, None]
+    return (rows["velocity"] * (now - rows["read_at"]).clip(max=MAX_EXTRAPOLATION_SECONDS)[:, None])[:, None]
 
 
 def expected(rows: Array, now: Array | float) -> Poses:
@@ -114,23 +115,28 @@ def updated(old: Array, observed: Array, in_the_clear: Array, at_rest: Array, se
     new["state"] = np.where(old["id"] > 0, State.SEEN, State.TENTATIVE)
     new["glanced_at"] = np.where(in_view(old), old["glanced_at"], new["glanced_at"])
     steady = in_view(old) & (seconds[:, 0] <= LONGEST_STEADY_GAP)
-    joints, dispute = sides.keep_sides(
-        new["joints"], expected(old, observed["read_at"]).joints, old["size"], seconds[:, 0], old["dispute"]
+    joints, swap_seconds = sides.keep_sides(
+        new["joints"], expected(old, observed["read_at"]).joints, old["size"], seconds[:, 0], old["swap_seconds"]
     )
-    new["joints"][steady], new["dispute"][steady] = joints[steady], dispute[steady]
+    new["joints"][steady], new["swap_seconds"][steady] = joints[steady], swap_seconds[steady]
 
     xy, weights = new["joints"][..., :2], (new["joints"][..., 2:] * old["joints"][..., 2:]) ** 2 + 1e-4
     velocity = ((xy - old["joints"][..., :2]) * weights).sum(1) / weights.sum(1) / seconds
-    clarity = np.where(in_the_clear, 1, OVERLAPPED_TRUST)[:, None]
-    trust = np.maximum(smoothing_factor(clarity * VELOCITY_CUTOFF, seconds), 1 / old["reads"][:, None])
-    new["velocity"] = old["velocity"] + trust * (velocity - old["velocity"])
-    new["size"] = old["size"] + trust[:, 0] * (new["size"] - old["size"])
-    learning = np.maximum(smoothing_factor(APPEARANCE_CUTOFF, seconds).clip(max=0.2), 1 / new["reads"][:, None])
-    new["appearance"] = appearance.blend(old["appearance"], new["appearance"], (clarity * learning)[..., None])
+    overlap_weight = np.where(in_the_clear, 1, OVERLAPPED_WEIGHT)[:, None]
+    velocity_gain = np.maximum(smoothing_factor(overlap_weight * VELOCITY_CUTOFF, seconds), 1 / old["reads"][:, None])
+    new["velocity"] = old["velocity"] + velocity_gain * (velocity - old["velocity"])
+    new["size"] = old["size"] + velocity_gain[:, 0] * (new["size"] - old["size"])
+    appearance_gain = np.maximum(smoothing_factor(APPEARANCE_CUTOFF, seconds).clip(max=0.2), 1 / new["reads"][:, None])
+    new["appearance"] = appearance.blend(
+        old["appearance"], new["appearance"], (overlap_weight * appearance_gain)[..., None]
+    )
     new["filtered"] = xy
     if settings.filter_cutoff:
-        openness = np.where(at_rest, RESTING_CUTOFF_SHARE, 1)[:, None, None]
-        cutoff, beta = openness * settings.filter_cutoff, openness * settings.filter_beta / new["size"][:, None, None]
+        cutoff_scale = np.where(at_rest, RESTING_CUTOFF_SHARE, 1)[:, None, None]
+        cutoff, beta = (
+            cutoff_scale * settings.filter_cutoff,
+            cutoff_scale * settings.filter_beta / new["size"][:, None, None],
+        )
         filtered, speed = one_euro(xy, old["filtered"], old["filtered_speed"], seconds[..., None], cutoff, beta)
         smooth = in_view(old)[:, None, None] & (old["joints"][..., 2:] > 0)
         new["filtered"], new["filtered_speed"] = np.where(smooth, filtered, xy), np.where(smooth, speed, 0)

@@ -13,7 +13,7 @@ from hrpose_core.errors import SettingsError
 from hrpose_core.settings import Settings, split_by_camera
 from hrpose_core.sources import open_source
 from hrpose_core.sources.protocols import Source, TopicChoice
-from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, IMAGE
+from hrpose_core.wire.topics import CAMERA_INFO, DEPTH, IMAGE, TF
 from hrpose_ros.settings import ROS_OWN, NodeSettings
 
 CONFIG_HELP = (
@@ -58,7 +58,7 @@ def open_input(arguments: argparse.Namespace) -> Source:
     """Prints which of a bag's topics it reads."""
     source = open_source(arguments.input, topic_choice(arguments))
     if source.topics:
-        for role, topic in (dict.fromkeys((IMAGE, CAMERA_INFO, DEPTH), "none") | source.topics).items():
+        for role, topic in (dict.fromkeys((IMAGE, CAMERA_INFO, DEPTH, TF), "none") | source.topics).items():
             print(f"{role}: {topic}", flush=True)
     return source
 

@@ -35,10 +35,13 @@ class Answers:
             for role, message in shot.companions:
                 self._lifter.offer(role, message)
             result = self.pipeline(frame, shot.stamp, header=shot.header)
-            self._causes.update(self._lifter.unplaced.values())
+            causes, problem = list(self._lifter.unplaced.values()), self._lifter.problem
+            self._causes.update(causes)
+            if problem and problem not in causes:  # it is told even if the floor or people's size made up for it
+                self._causes[problem] += len(result.poses)
             yield Answer(shot, frame, result, self._lifter.lens_or_guess(result.size))
 
     @property
     def why_no_3d(self) -> list[str]:
         """The commonest causes so far."""
-        return [f"{cause} ({poses} poses)" for cause, poses in self._causes.most_common(MAX_CAUSES)]
+        return [f"{cause} ({poses} poses)" for cause, poses in self._causes.most_common(MAX_CAUSES) if poses]

@@ -56,5 +56,7 @@ def test_it_locks_on_to_the_nearest_and_stops_when_it_should(bench):
             for stop in ((scene(crowd, raised=2),), (scene({1: (5, 0)}),), (scene(crowd), 1.0)):
                 expect(0, 0, *stop)
                 expect(*driving, scene(crowd, raised=3))
+            in_odom = dict(result_messages(replace(scene(crowd), target_frame="odom"), header_at(time.time_ns(), "")))
+            bench.wait(lambda: follower.poll() == 1, lambda: publishers["tracks"].publish(in_odom["tracks"]))
         finally:
             follower.kill()
