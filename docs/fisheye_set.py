@@ -1,4 +1,4 @@
-"""Bends a COCO keypoint set as a fisheye on the ceiling sees people: feet to the middle, at any angle.
+"""Bends a COCO keypoint set as a fisheye that looks down from a wall sees people: leaning outwards from its foot.
 
 Usage: python docs/fisheye_set.py LABELS OUT, with the photos in `images` beside LABELS.
 """
@@ -16,6 +16,7 @@ from hrpose_core.arrays import Array, Pixels
 from hrpose_core.imaging import geometry
 from hrpose_core.sources.images import read_image, write_image
 
+MAX_LEAN = np.radians(90)
 CIRCLE = np.array([(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, 2 * np.pi, 32)])
 
 
@@ -48,7 +49,7 @@ class Sector:
 def main(labels: Path, out: Path) -> None:
     document, rng, sectors = json.loads(labels.read_text()), np.random.default_rng(0), {}
     for image in document["images"]:
-        sector = sectors[image["id"]] = Sector(image["width"], image["height"], rng.uniform(0, 2 * np.pi))
+        sector = sectors[image["id"]] = Sector(image["width"], image["height"], rng.uniform(-MAX_LEAN, MAX_LEAN))
         photo = read_image(labels.with_name("images") / image["file_name"])
         write_image(out / "images" / image["file_name"], sector.image(photo))
         image["width"], image["height"] = sector.width, sector.height

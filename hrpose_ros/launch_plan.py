@@ -123,7 +123,8 @@ def with_large_frames(
     variables = profile_environment(profile, environment)
     replayed = any(process.executable == "replay_node" for process in processes)
     # The sender of the frames needs it most; where that is the camera, a small /dev/shm is left to it.
-    lucky = sorted(processes, key=lambda process: process.executable != "replay_node")[: room - (not replayed)]
+    ours = room if replayed else room - 1
+    lucky = sorted(processes, key=lambda process: process.executable != "replay_node")[:ours]
     processes = [replace(process, environment=variables) if process in lucky else process for process in processes]
     ((name, path),) = variables.items()
     return processes, f"{profile.name} is applied" if replayed else f"start the camera with {name}={path}"

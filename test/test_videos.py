@@ -43,9 +43,8 @@ def numbers(path):
     found = {}
     for shot in Video(path):
         try:
-            found[shot.id] = round(
-                (shot.load().stored()[0][8:24].mean() - 8) / 4
-            )  # each conversion rounds down a little
+            brightness = shot.load().stored()[0][8:24].mean()
+            found[shot.id] = round((brightness - 8) / 4)  # each conversion rounds down a little
         except FrameError:
             found[shot.id] = None
     return found

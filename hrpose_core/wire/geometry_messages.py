@@ -34,10 +34,9 @@ def serialised_poses(result: Result, header: Any) -> bytes:
 
 def body_frames(result: Result, header: Any, id_prefix: str = "") -> Any:
     """A TFMessage with REP-155's `body_<id>` for each person who has a position."""
-    (people, poses_3d, _), header, transforms = everyone(result), header_3d(result, header), []
-    for track_id, body in zip(
-        people.track_ids[poses_3d.placed], poses_3d.bodies[poses_3d.placed].tolist(), strict=True
-    ):
+    people, poses_3d, _ = everyone(result)
+    header, transforms, placed = header_3d(result, header), [], poses_3d.placed
+    for track_id, body in zip(people.track_ids[placed], poses_3d.bodies[placed].tolist(), strict=True):
         transform = new_message(
             "geometry_msgs/msg/Transform",
             translation=new_message("geometry_msgs/msg/Vector3", **dict(zip("xyz", body[:3], strict=True))),
