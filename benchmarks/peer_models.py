@@ -75,11 +75,8 @@ class Peer:
     """As much of a pipeline as an evaluation needs. `size` is the long side that its first network sees."""
 
     def __init__(self, find: Callable[[Path, Pixels, float], Poses], size: int, models: Path) -> None:
-        self._find, self._size, self.estimator = (
-            functools.partial(find, models),
-            size,
-            SimpleNamespace(description="openvino cpu"),
-        )
+        self._find, self._size = functools.partial(find, models), size
+        self.estimator = SimpleNamespace(description="openvino cpu")
 
     def __call__(self, bgr: Pixels, stamp: float | None = None) -> Result:
         compiled, started = request.cache_info().misses, time.perf_counter()
@@ -88,3 +85,6 @@ class Peer:
             return self(bgr)
         spent, blank = {"all": 1000 * (time.perf_counter() - started)}, np.zeros(len(poses))
         return Result((bgr.shape[1], len(bgr)), poses, blank, blank, Regions(), blank, spent)
+
+    def warm_up(self, image: Pixels) -> None:
+        self(image)

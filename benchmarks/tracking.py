@@ -84,7 +84,6 @@ def main() -> None:
     run("yolo 640, without a tracker", Peer(yolo, 640, MODELS))
     run("shaky camera", PosePipeline(), shaky=True)
     run("frame_budget 25", PosePipeline(frame_budget=25))
-    run("weights mobilenet", PosePipeline(weights="mobilenet"))
 
 
 if __name__ == "__main__":

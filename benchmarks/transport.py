@@ -105,7 +105,7 @@ def main() -> None:
                 f"{('two hosts', 'one host')[host]}, camera {('without', 'with')[profile]} the profile: {counts}",
                 flush=True,
             )
-        with start(1, True, "-m", "hrpose_ros.node", "--ros-args", "-p") as node:
+        with start(1, True, "-m", "hrpose_ros.node") as node:
             listener = start(0, True, __file__, "listener", 0, "reliable")
             replay = start(
                 0, True, "-m", "hrpose_ros.replay", "--ros-args", "-p", f"source:={CLIP}", "-p", "loop:=false"

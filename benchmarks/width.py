@@ -5,7 +5,9 @@ Usage: python benchmarks/width.py
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from types import SimpleNamespace
 
@@ -35,16 +37,18 @@ def still_and_video(image: Pixels) -> str:
     return f"{len(pipeline(image).poses)} found; still {still:.1f} ms, video at rest {video:.1f} ms"
 
 
-def time_views() -> str:
-    """Single 4K frames: upright, on their side, and with a quarter watched. Each quarter has two people."""
+def time_views(video: bool) -> str:
+    """4K frames: upright, on their side, and with a quarter watched. Each quarter has two people."""
     upright = np.tile(cv2.resize(PARK, SIZES["1080p"]), (2, 2, 1))
     runs = {
         "upright": (PosePipeline(), upright),
         "rotate 90": (PosePipeline(rotate=90), np.rot90(upright).copy()),
         "a quarter watched": (PosePipeline(watch=["0.5,0.5 1,0.5 1,1 0.5,1"]), upright),
     }
-    rounds = [[milliseconds(*run, repeats=1) for run in runs.values()] for _ in range(30)]
-    return ", ".join(f"{name} {spent:.1f}" for name, spent in zip(runs, np.median(rounds, 0), strict=True))
+    spent = defaultdict(list)
+    for number, (name, (pipeline, image)) in itertools.product(range(60), runs.items()):
+        spent[name].append(sum(pipeline(image, number / 30 if video else None).milliseconds.values()))
+    return ", ".join(f"{name} {np.mean(times[10:]):.1f}" for name, times in spent.items())
 
 
 def time_outputs(pipeline: PosePipeline, image: Pixels) -> str:
@@ -75,7 +79,7 @@ def main() -> None:
     pipeline = PosePipeline("mppose")
     for name, size in SIZES.items():
         print(f"{name}: {still_and_video(cv2.resize(PARK, size))}")
-    print(f"4K: {time_views()}")
+    print(f"4K, single frames: {time_views(video=False)}; video at rest: {time_views(video=True)}")
     for people in (0, 1, 10, 100):
         image = crowd(people, SIZES["1080p"])
         print(f"1080p, {people} people: {still_and_video(image)}; {time_outputs(pipeline, image)}")

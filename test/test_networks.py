@@ -17,7 +17,7 @@ from hrpose_core.networks.graphs import inference_graph
 from hrpose_core.networks.layers import normalise
 from hrpose_core.networks.mppose import CEAM, MPPose, centres
 from hrpose_core.networks.quantisation import round_keeping_sums
-from hrpose_core.networks.scout import reach
+from hrpose_core.networks.scout import edge_distances
 from hrpose_core.settings import Settings
 from hrpose_core.training.recipe import Recipe
 from hrpose_core.weights.header import FORMAT_VERSION
@@ -49,7 +49,7 @@ def test_folding_for_inference_changes_no_answer(park):
     scout, _ = load_weights(own_weights("scout", ""), ScoutArchitecture)
     answer = scout(normalise(bgr))
     torch.testing.assert_close(
-        inference_graph(scout)(bgr), (answer[:, 0].sigmoid(), reach(answer)), atol=1e-3, rtol=1e-3
+        inference_graph(scout)(bgr), (answer[:, 0].sigmoid(), edge_distances(answer)), atol=1e-3, rtol=1e-3
     )
 
     torch.manual_seed(0)

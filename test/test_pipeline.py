@@ -113,7 +113,7 @@ def test_some_of_the_smallest_people_are_found_and_most_of_twice_their_size(mppo
     assert np.mean([is_found(photo, 2 * smallest) for photo in portraits.photos]) >= 0.75
 
 
-def test_a_second_look_is_spent_on_likely_people_who_are_not_yet_followed(mppose, park):
+def test_a_second_look_is_spent_on_likely_people_who_are_not_yet_tracked(mppose, park):
     counts = []
 
     class Counting(MPPoseReader):
@@ -123,11 +123,12 @@ def test_a_second_look_is_spent_on_likely_people_who_are_not_yet_followed(mppose
 
     pipeline = PosePipeline(Counting(mppose.settings), second_look=True, box_threshold=0.08, filter_cutoff=0)
     twice = pipeline(park, stamp=0).poses
-    boxes, likely = counts
+    boxes, *_, likely = counts  # wide boxes may be read turned in between
+    counts.clear()
     once = pipeline(park, stamp=0.03).poses
 
     assert boxes > likely >= len(twice) >= 2
-    assert counts[2:] == [len(twice)]
+    assert counts == [len(twice)]
     assert 0 < np.median(np.abs(walker(twice) - walker(once))[:, :2]) < 5
 
 
