@@ -64,8 +64,8 @@ def main() -> None:
     path = own_weights("mppose", "")
     network = load_weights(path, MPPoseArchitecture)[0]
     assert isinstance(network.architecture, MPPoseArchitecture)
-    size = (network.architecture.width, network.architecture.height)
-    report("mppose", own_graph(path, MPPoseArchitecture), network, size, (1, cores, cores * BATCH))
+    for size in network.architecture.sizes:
+        report("mppose", own_graph(path, MPPoseArchitecture), network, size, (1, cores, cores * BATCH))
 
 
 if __name__ == "__main__":

@@ -42,14 +42,17 @@ def time_video(pipelines: dict[str, Any]) -> None:
 TINYPOSE, RTMDET, YOLO = (MODELS / f"{name}.onnx" for name in ("tinypose", "rtmdet-nano", "yolo11n-pose"))
 OURS: dict[str, dict[str, Any]] = {
     **{f"mppose {preset}": {"preset": preset} for preset in ("fast", "balanced", "accurate")},
-    "mppose balanced, mobilenet": {"weights": "mobilenet"},
+    "mppose balanced, multipath": {"weights": "multipath"},
     "YOLO11n-pose": {"weights": YOLO},
     "TinyPose": {"weights": TINYPOSE},
     "RTMDet-nano and TinyPose": {"weights": TINYPOSE, "detector": RTMDET},
     "RTMDet-nano and TinyPose, accurate": {"weights": TINYPOSE, "detector": RTMDET, "preset": "accurate"},
     "openpose": {"estimator": "openpose"},
 }
-PEERS = {"scene-1080p": ((yolo, 640), (yolo, 1920), (topdown, 960)), "scene-4k": ((yolo, 2560), (topdown, 1280))}
+PEERS = {
+    "scene-1080p": ((yolo, 640), (yolo, 1920), (topdown, 640), (topdown, 960)),
+    "scene-4k": ((yolo, 2560), (topdown, 1280)),
+}
 
 
 def ours(names: Iterable[str]) -> dict[str, Any]:

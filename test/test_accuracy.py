@@ -22,7 +22,7 @@ def best_oks(person, poses):
 
 
 @pytest.mark.parametrize(
-    ("weights", "tracked", "least_oks"), [("", False, 0.72), ("", True, 0.68), ("mobilenet", False, 0.65)]
+    ("weights", "tracked", "least_oks"), [("", False, 0.72), ("", True, 0.68), ("multipath", False, 0.72)]
 )
 def test_the_people_in_the_demo_clip_are_found_and_read_well(mppose, weights, tracked, least_oks):
     pipeline, scores, strangers = PosePipeline(weights=weights) if weights else mppose, [], 0

@@ -144,8 +144,8 @@ def test_batch_norm_is_folded_after_training_on_several_gpus_too():
     torch.testing.assert_close(graph(bgr), expected)
 
 
-def test_the_mobilenet_weights_go_by_their_name_and_read_the_walker(person):
-    (joints,) = PosePipeline(weights="mobilenet")(person).poses.xy
+def test_the_multipath_weights_go_by_their_name_and_read_the_walker(person):
+    (joints,) = PosePipeline(weights="multipath")(person).poses.xy
     nose, hips, ankles = joints[0, 1], joints[11:13, 1], joints[15:, 1]
     assert nose + 100 < hips.min() <= hips.max() < ankles.min() - 100
 

@@ -109,7 +109,7 @@ def test_some_of_the_smallest_people_are_found_and_most_of_twice_their_size(mppo
         small = cv2.resize(photo.read(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         return best_oks(photo, (mppose(on_canvas(small, size, (900, 500))).poses.xy - (900, 500)) / scale) > 0.5
 
-    assert sum(is_found(photo, smallest) for photo in portraits.photos) >= 2
+    assert np.mean([is_found(photo, smallest) for photo in portraits.photos]) >= 0.3
     assert np.mean([is_found(photo, 2 * smallest) for photo in portraits.photos]) >= 0.75
 
 

@@ -98,7 +98,7 @@ def test_the_fast_depthwise_gradients_are_the_true_ones(kernel, stride, size):
     torch.testing.assert_close(*gradients)
 
 
-def test_mppose_on_the_imagenet_trunk_trains_at_several_sizes_and_keeps_its_stem(figures, tmp_path):
+def test_mppose_on_the_imagenet_trunk_trains_at_several_sizes_and_keeps_its_stem_and_statistics(figures, tmp_path):
     start, out = tmp_path / "start.safetensors", tmp_path / "run"
     save_weights(start, build_network(MPPoseArchitecture(backbone="mobilenet", height=128, width=96, least_height=64)))
     flags = ["--start", str(start), "--batch", "4", "--epochs", "1", "--holdout", "0", "--validations", "1"]
@@ -106,6 +106,7 @@ def test_mppose_on_the_imagenet_trunk_trains_at_several_sizes_and_keeps_its_stem
     (before, _), (after, ranges) = (load_weights(p, MPPoseArchitecture) for p in (start, out / "mppose.safetensors"))
     assert after.architecture.sizes == [(64, 64), (96, 128)]
     torch.testing.assert_close(after.trunk.stem.state_dict(), before.trunk.stem.state_dict(), atol=0, rtol=0)
+    assert torch.equal(after.from8[1].running_mean, before.from8[1].running_mean)
     assert not torch.equal(after.out.weight, before.out.weight)
     assert ranges
 
@@ -194,25 +195,12 @@ def test_a_folder_of_another_run_is_left_alone(figures, tmp_path, capsys):
     assert (tmp_path / "mppose.safetensors").read_bytes() == weights
 
 
-def test_the_bundled_convolutions_carry_over_to_another_input_size(figures, tmp_path):
-    flags = [
-        "--height",
-        "64",
-        "--width",
-        "64",
-        "--batch",
-        "2",
-        "--epochs",
-        "0.1",
-        "--rate",
-        "1e-7",
-        "--holdout",
-        "0",
-    ]
+def test_multipaths_convolutions_carry_over_to_another_input_size(figures, tmp_path):
+    flags = ["--start", "multipath", "--height", "64", "--width", "64"]
+    flags += ["--batch", "2", "--epochs", "0.1", "--rate", "1e-7", "--holdout", "0"]
     assert main(["train", "mppose", str(figures), "--out", str(tmp_path), *flags]) == 0
-    new, old = (
-        load_weights(p, MPPoseArchitecture)[0] for p in (tmp_path / "mppose.safetensors", own_weights("mppose", ""))
-    )
+    new, _ = load_weights(tmp_path / "mppose.safetensors", MPPoseArchitecture)
+    old, _ = load_weights(own_weights("mppose", "multipath"), MPPoseArchitecture)
     torch.testing.assert_close(new.head.maps.weight, old.head.maps.weight, atol=1e-3, rtol=1e-3)
     assert new.head.x_bins.out_features == 128
 
@@ -229,24 +217,14 @@ def test_a_run_that_ends_worse_than_its_start_says_so_and_keeps_the_start(park, 
     assert len(PosePipeline(**yaml.safe_load(line), engine="torch")(frames[0]).poses) >= 1
     kept, last = (load_weights(run / f"{name}.safetensors", MPPoseArchitecture)[0] for name in ("mppose", "last"))
     bundled, _ = load_weights(own_weights("mppose", ""), MPPoseArchitecture)
-    assert torch.equal(kept.head.maps.weight, bundled.head.maps.weight)
-    assert not torch.equal(last.head.maps.weight, bundled.head.maps.weight)
+    assert torch.equal(kept.out.weight, bundled.out.weight)
+    assert not torch.equal(last.out.weight, bundled.out.weight)
 
 
 def test_two_ranks_under_torchrun_learn_what_one_does(figures, tmp_path):
     train = ["-m", "hrpose_ros.cli", "train", "mppose", figures, "--height", "64", "--width", "64", "--batch", "8"]
-    train += [
-        "--epochs",
-        "1",
-        "--holdout",
-        "0",
-        "--frozen-norm",
-        "--precision",
-        "float32",
-        "--validations",
-        "1",
-        "--out",
-    ]
+    train += ["--epochs", "1", "--holdout", "0", "--validations", "1"]
+    train += ["--frozen-norm", "--precision", "float32", "--out"]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
@@ -254,8 +232,8 @@ def test_two_ranks_under_torchrun_learn_what_one_does(figures, tmp_path):
     subprocess.run([sys.executable, *torchrun, *train, tmp_path / "two"], check=True, env=loopback)
     assert main([*map(str, train[2:]), str(tmp_path / "one")]) == 0
 
-    start = load_weights(own_weights("mppose", ""), MPPoseArchitecture)[0].stem.high[0].weight
-    one, two = (torch.load(tmp_path / run / "checkpoint.pt")["network"]["stem.high.0.weight"] for run in ("one", "two"))
+    start = load_weights(own_weights("mppose", ""), MPPoseArchitecture)[0].from8[0].weight
+    one, two = (torch.load(tmp_path / run / "checkpoint.pt")["network"]["from8.0.weight"] for run in ("one", "two"))
     assert (one - two).norm() < 0.02 * (one - start).norm()
 
 

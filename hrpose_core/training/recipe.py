@@ -34,7 +34,10 @@ class Recipe(Checked):
     holdout: float = setting(
         0.1, "Share of the photos kept for validation, unless --validation names others.", (0.0, 0.5)
     )
-    frozen_norm: bool = setting(False, "Keep batch norm's statistics as they are, which suits very small batches.")
+    frozen_norm: bool = setting(
+        False,
+        "Keep batch norm's statistics, as very small batches need; from other weights, on with several crop sizes.",
+    )
     frozen_stem: bool = setting(True, "Leave the first four layers of a trained ImageNet trunk as they are.")
     precision: str = setting(
         "auto", "auto is bfloat16 where the processor or the GPU has it.", choices=("auto", "float32")

@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 from hrpose_core.errors import WeightsError
 from hrpose_core.weights.published import ARCHIVES
 
-BUNDLED = {"mppose": ("multipath", "mobilenet"), "scout": ("scout",)}
+BUNDLED = {"mppose": ("mobilenet", "multipath"), "scout": ("scout",)}
 """The names of each network's bundled weights, the default first."""
 INTEL_OPENPOSE = "human-pose-estimation-0001.xml"
 UPSTREAM_OPENPOSE = "checkpoint_iter_370000.pth"

@@ -115,7 +115,10 @@ def _implied_by_the_start(
     if not start:
         return {"frozen_stem": False}
     implied = asdict(read_architecture(start, kind)) | {"rate": FINE_TUNING_SHARE * Recipe.rate}
-    return implied | {"least_height": 0} if "height" in given else implied
+    if "height" in given:
+        implied["least_height"] = 0
+    # A batch has one crop size, so batch norm would train with each size's statistics and read with their mean.
+    return implied | {"frozen_norm": bool((implied | given).get("least_height"))}
 
 
 def _verdict(curve: list[tuple[int, float]], last: Path) -> str:
