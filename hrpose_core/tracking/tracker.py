@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import oks_nms
+from hrpose_core.anatomy.similarity import MUCH_LESS_SURE, oks_nms
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Follower
 from hrpose_core.imaging import geometry
@@ -78,7 +78,11 @@ class Tracker:
         """The poses as rows of the table, and the track that each belongs to, or -1."""
         observed = tracks.observations(oks_nms(look.poses), frame, self._clock.now)
         unread = tracks.in_view(self._rows) & ~look.tried
-        return observed, association.match(association.costs(observed, self._rows, self._clock.now, unread))
+        matches = association.match(association.costs(observed, self._rows, self._clock.now, unread))
+        # The glance may box half of someone who is not due. That reading must not replace their own, better one.
+        least_scores = np.append(np.where(unread, MUCH_LESS_SURE * self._rows["score"], 0), 0)
+        kept = observed["score"] >= least_scores[matches]
+        return observed[kept], matches[kept]
 
     def _missed(self, look: ReadResult, matches: Array) -> Array:
         missed = look.tried & tracks.in_view(self._rows)
