@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -33,8 +34,8 @@ from hrpose_ros.cli import main
 
 # Looked up in docs/operators.md of onnx-tensorrt; look up any that is to be added.
 TENSORRT_OPERATORS = """Abs Add ArgMax AveragePool Cast Clip Concat Constant Conv DepthToSpace Div Exp Gather Gemm
-Identity LessOrEqual Log MatMul Mul ReduceMax ReduceMean ReduceSum Relu Reshape Resize Shape Sigmoid Slice Softmax Sub
-Transpose Unsqueeze"""
+Identity LessOrEqual Log LogSoftmax MatMul Mul ReduceMax ReduceMean ReduceSum Relu Reshape Resize Shape Sigmoid Slice
+Softmax Sub Transpose Unsqueeze"""
 TORCH = Settings(estimator="mppose", engine="torch")
 
 
@@ -44,12 +45,8 @@ def network(request, person):
     name, path = request.param, own_weights(request.param, "")
     architecture = read_architecture(path, ARCHITECTURES[name])
     size = (architecture.width, architecture.height) if name == "mppose" else None
-    width, height = size or (224, 192)
-    images = [
-        person[shift::2, 100 + shift :: 2][:height, :width] if size else person[shift::2, ::2][:height, :width]
-        for shift in range(3)
-    ]
-    return name, own_graph(path, ARCHITECTURES[name]), size, [image.copy() for image in images]
+    images = [cv2.resize(person[shift:, 80 + shift : 400], size or (224, 192)) for shift in (0, 3, 6)]
+    return name, own_graph(path, ARCHITECTURES[name]), size, images
 
 
 def assert_same(answers, expected):

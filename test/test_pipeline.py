@@ -102,14 +102,14 @@ def test_a_crowd_of_200_is_read_up_to_the_limit_and_the_rest_is_counted(mppose, 
     assert result.left_out >= 90
 
 
-@pytest.mark.parametrize(("size", "smallest"), [((1920, 1080), 50), ((3840, 2160), 75)])
-def test_some_of_the_smallest_people_are_found_and_most_of_twice_their_size(mppose, portraits, size, smallest):
+@pytest.mark.parametrize(("size", "smallest", "least"), [((1920, 1080), 50, 4), ((3840, 2160), 75, 3)])
+def test_some_of_the_smallest_people_are_found_and_most_of_twice_their_size(mppose, portraits, size, smallest, least):
     def is_found(photo, height):
         scale = height / geometry.extents(photo.boxes)[0, 1]
         small = cv2.resize(photo.read(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         return best_oks(photo, (mppose(on_canvas(small, size, (900, 500))).poses.xy - (900, 500)) / scale) > 0.5
 
-    assert np.mean([is_found(photo, smallest) for photo in portraits.photos]) >= 0.3
+    assert sum(is_found(photo, smallest) for photo in portraits.photos) >= least
     assert np.mean([is_found(photo, 2 * smallest) for photo in portraits.photos]) >= 0.75
 
 
