@@ -7,7 +7,7 @@ import numpy as np
 from hrpose_core.anatomy.skeleton import COCO
 from hrpose_core.arrays import Array
 
-_NAMES = (("shoulder", "elbow", "wrist"), ("hip", "knee", "ankle"))
+_NAMES = (("elbow", "wrist"), ("knee", "ankle"))
 _LEFT, _RIGHT = (
     np.array([COCO.indices(tuple(f"{s}_{n}" for n in limb)) for limb in _NAMES]) for s in ("left", "right")
 )
@@ -34,7 +34,7 @@ def keep_sides(
     joints, size = joints.copy(), sizes[:, None]
 
     def travel(now: Array, before: Array) -> Array:
-        """[people, limbs, 3], in heights."""
+        """[people, limbs, 2], in heights."""
         return np.linalg.norm(joints[:, now, :2] - expected[:, before, :2], axis=3) / size[..., None]
 
     kept = (travel(_LEFT, _LEFT) + travel(_RIGHT, _RIGHT)).sum(2)
