@@ -43,6 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         print(f"hrpose: {error} in {sys.executable}; `make venv` in the clone adds it", file=sys.stderr)
         return 1
+    except ImportError as error:  # a compiled module that is interrupted while it loads wraps the interrupt
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            return 130
+        raise error.__cause__ if isinstance(error.__cause__, SystemExit) else error from None
     except KeyboardInterrupt:
         return 130
     return 0
