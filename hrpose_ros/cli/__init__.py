@@ -46,7 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ImportError as error:  # a compiled module that is interrupted while it loads wraps the interrupt
         if isinstance(error.__cause__, KeyboardInterrupt):
             return 130
-        raise error.__cause__ if isinstance(error.__cause__, SystemExit) else error from None
+        if isinstance(error.__cause__, SystemExit):
+            raise error.__cause__ from None
+        raise
     except KeyboardInterrupt:
         return 130
     return 0
