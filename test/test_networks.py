@@ -10,7 +10,7 @@ from hrpose_core.configuration.files import RECIPES, names_in, read_configuratio
 from hrpose_core.estimators import build_reader
 from hrpose_core.estimators.top_down import read_boxes
 from hrpose_core.imaging.frame import HostFrame
-from hrpose_core.networks import graphs
+from hrpose_core.networks import decoding
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.cost import count_multiply_adds, count_parameters
 from hrpose_core.networks.graphs import inference_graph
@@ -67,11 +67,31 @@ def test_joints_are_placed_between_cells_and_between_bins():
     maps = bell(64, 4, 20.3) + bell(96, 4, 70.9)[:, None]
     decoy = bell(64, 4, 50) + bell(96, 4, 10)[:, None] - 1
     for xy, mass in (
-        graphs.read_maps(torch.logaddexp(maps, decoy)[None, None]),
-        graphs.read_bins(bell(64, 0.5, 20.3)[None, None], bell(96, 0.5, 70.9)[None, None]),
+        decoding.read_peaks(torch.logaddexp(maps, decoy)[None, None]),
+        decoding.read_bins(bell(64, 0.5, 20.3)[None, None], bell(96, 0.5, 70.9)[None, None]),
     ):
         assert xy[0, 0].tolist() == pytest.approx((20.3, 70.9), abs=0.1)
         assert 0.6 < mass.item() <= 1
+
+
+@pytest.mark.parametrize("x", np.arange(60, 64, 0.5))
+def test_the_soft_argmax_finds_a_peak_of_the_trained_width_and_ignores_a_far_rival(x):
+    def bell(x, y):
+        return -((centres(128, 4) - 0.5 - x) ** 2 + (centres(192, 4)[:, None] - 0.5 - y) ** 2) / (2 * 3.5**2)
+
+    xy, mass = decoding.soft_argmax(torch.logaddexp(bell(x, 70.9), bell(100, 150) - 0.5)[None, None])
+    assert xy[0, 0].tolist() == pytest.approx((x, 70.9), abs=0.1)
+    assert mass.item() == pytest.approx(1 / (1 + np.exp(-0.5)), abs=0.02)
+
+
+def test_a_joint_glides_between_two_near_peaks_that_trade_places():
+    def bell(x):
+        return -((centres(192, 4) - 0.5 - x) ** 2 + (centres(256, 4)[:, None] - 100) ** 2) / 40
+
+    maps = torch.stack([torch.logaddexp(bell(80), bell(104) + lead) for lead in np.linspace(-2, 2, 81)])
+    x = decoding.soft_argmax(maps[None])[0][0, :, 0]
+    assert (x[0].item(), x[-1].item()) == pytest.approx((80, 104), abs=0.2)
+    assert x.diff().abs().max() < 1.5
 
 
 @pytest.mark.parametrize("name", sorted(set(names_in(RECIPES)) - {"paper-recipe"}))

@@ -24,9 +24,11 @@ from hrpose_core.labels import read_labels
 from hrpose_core.networks.architectures import MPPoseArchitecture, ScoutArchitecture
 from hrpose_core.networks.layers import depthwise
 from hrpose_core.networks.mobilenet import Trunk
+from hrpose_core.networks.mppose import PoseLogits, centres
 from hrpose_core.settings import Settings
 from hrpose_core.training import ranks
 from hrpose_core.training.bfloat16 import speed_up_depthwise
+from hrpose_core.training.pose_loss import pose_loss
 from hrpose_core.training.pose_samples import PoseSamples
 from hrpose_core.training.pretrained import load_imagenet_trunk
 from hrpose_core.training.recipe import Recipe, Running
@@ -145,6 +147,18 @@ def test_a_mosaics_boxes_lie_on_its_people(figures, lying):
         for x0, y0, x1, y1 in (sample["boxes"][sample["kinds"] != 0] + (-4, -4, 5, 5)).clip(0).astype(int):
             limbs[y0:y1, x0:x1] = False
         assert not limbs.any()
+
+
+def test_the_loss_pulls_harder_on_a_joint_that_oks_judges_strictly():
+    def pull(tolerance):
+        x = torch.tensor(30.0, requires_grad=True)
+        maps = -((centres(64, 4) - x) ** 2 + (centres(192, 4)[:, None] - 90) ** 2) / 24
+        truth = {"xy": [[[33.0, 90]]], "seen": [[1.0]], "known": [[1.0]], "tolerance": [[tolerance]]}
+        truth = {name: torch.tensor(values) for name, values in truth.items()}
+        pose_loss(PoseLogits(maps[None, None], torch.zeros(1, 2)), truth)[0].backward()
+        return -x.grad.item()
+
+    assert pull(30.0) > 2 * pull(3000.0) > 0
 
 
 def test_mppose_learns_and_reports_it(figures, tmp_path):

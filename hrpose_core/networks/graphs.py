@@ -6,20 +6,17 @@ import copy
 from typing import Any, cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hrpose_core.arrays import GREY
+from hrpose_core.networks.decoding import read_bins, read_peaks, soft_argmax
 from hrpose_core.networks.layers import SPREAD
 from hrpose_core.networks.mobile_mppose import MobileMPPose
-from hrpose_core.networks.mppose import BINS_PER_PIXEL, CEAM, MAP_STRIDE, MPPose
+from hrpose_core.networks.mppose import CEAM, MPPose
 from hrpose_core.networks.scout import Scout, edge_distances
 
 Network = MPPose | MobileMPPose | Scout
-
-PEAK_RADIUS = 8
-"""Pixels on each side of the likeliest place that count as the same answer."""
 
 
 class _Graph(nn.Module):
@@ -52,41 +49,14 @@ class MPPoseGraph(_Graph):
 
     def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         maps, verdict, bins = self.run(bgr)
-        if cast(MPPose, self.network).architecture.reads_bins:
+        if isinstance(self.network, MobileMPPose):
+            xy, mass = soft_argmax(maps.float())
+        elif cast(MPPose, self.network).architecture.reads_bins:
             xy, mass = read_bins(bins[0].float(), bins[1].float())
         else:
-            xy, mass = read_maps(maps.float())
+            xy, mass = read_peaks(maps.float())
         verdict = verdict.float().sigmoid()
         return xy, verdict[:, :-1] * mass, verdict[:, -1:]
-
-
-def read_bins(x_logits: Tensor, y_logits: Tensor) -> tuple[Tensor, Tensor]:
-    radius = PEAK_RADIUS * BINS_PER_PIXEL
-    (x, x_mass), (y, y_mass) = (_centroid(bins.softmax(-1), bins, radius) for bins in (x_logits, y_logits))
-    return (torch.stack((x, y), 2) + 0.5) / BINS_PER_PIXEL - 0.5, (x_mass * y_mass).sqrt()
-
-
-def read_maps(logits: Tensor) -> tuple[Tensor, Tensor]:
-    cells, radius = logits.flatten(2).softmax(-1).reshape(logits.shape), PEAK_RADIUS // MAP_STRIDE
-    smooth = F.avg_pool2d(cells, 3, 1, 1)
-    by_column, by_row = smooth.amax(2), smooth.amax(3)
-    near_columns, near_rows = ((_offsets(peaks).abs() <= radius).float() for peaks in (by_column, by_row))
-    x, mass = _centroid((near_rows[..., None, :] @ cells)[..., 0, :], by_column, radius)
-    y, _ = _centroid((cells @ near_columns[..., None])[..., 0], by_row, radius)
-    return (torch.stack((x, y), 2) + 0.5) * MAP_STRIDE - 0.5, mass
-
-
-def _offsets(peaks: Tensor) -> Tensor:
-    """How far each place on the last axis is from the highest."""
-    return torch.arange(int(peaks.shape[-1]), device=peaks.device).float() - peaks.argmax(-1, keepdim=True).float()
-
-
-def _centroid(probabilities: Tensor, peaks: Tensor, radius: int) -> tuple[Tensor, Tensor]:
-    """The mean place of the probability around the highest of `peaks`, and how much of it lies there."""
-    offsets = _offsets(peaks)
-    near = probabilities * (offsets.abs() <= radius)
-    mass = near.sum(-1)
-    return (near * offsets).sum(-1) / (mass + 1e-6) - offsets[..., 0], mass
 
 
 def inference_graph(network: Network) -> nn.Module:

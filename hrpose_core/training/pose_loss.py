@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hrpose_core.networks.graphs import read_maps
+from hrpose_core.networks.decoding import soft_argmax
 from hrpose_core.networks.mppose import BINS_PER_PIXEL, MAP_STRIDE, PoseLogits, centres
 from hrpose_core.training import ranks
 
@@ -14,6 +14,8 @@ BIN_SPREAD = 2.0
 CELL_SPREAD = 3.5
 SPREAD_PER_HEIGHT = 3.5 / 192
 """Without bins, one network reads several sizes of crop, and its targets grow with the crop."""
+OKS_WEIGHT = 3.0
+"""Without bins, the decoded joints have a gradient, and the network learns from their OKS too."""
 
 
 def pose_loss(logits: PoseLogits, truth: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
@@ -26,15 +28,16 @@ def pose_loss(logits: PoseLogits, truth: dict[str, Tensor]) -> tuple[Tensor, dic
         guess = (torch.stack((x_bins.argmax(-1), y_bins.argmax(-1)), -1) + 0.5) / BINS_PER_PIXEL
     else:
         cross_entropy = _map_cross_entropy(maps, truth["xy"], SPREAD_PER_HEIGHT * MAP_STRIDE * maps.shape[2])
-        guess = read_maps(maps.detach())[0] + 0.5
+        guess = soft_argmax(maps)[0] + 0.5
     located = (cross_entropy * seen).sum() / ranks.mean(seen.sum()).clamp(min=1)
 
     similarity = torch.exp(-(guess - truth["xy"]).square().sum(-1) / truth["tolerance"])
     oks = (similarity * seen).sum(1) / seen.sum(1).clamp(min=1)
     in_view = F.binary_cross_entropy_with_logits(verdict[:, :-1], seen, truth["known"])
-    quality = F.binary_cross_entropy_with_logits(verdict[:, -1], oks)
-    mean_oks = oks.sum() / seen.any(1).sum().clamp(min=1)
-    return located + 0.5 * in_view + quality, {"located": located, "in_view": in_view, "oks": mean_oks}
+    quality = F.binary_cross_entropy_with_logits(verdict[:, -1], oks.detach())
+    mean_oks = oks.sum() / ranks.mean(seen.any(1).sum()).clamp(min=1)
+    loss = located + 0.5 * in_view + quality + (0 if logits.bins else OKS_WEIGHT * (1 - mean_oks))
+    return loss, {"located": located, "in_view": in_view, "oks": mean_oks}
 
 
 def _bin_cross_entropy(logits: Tensor, position: Tensor) -> Tensor:
