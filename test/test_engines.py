@@ -29,7 +29,7 @@ from hrpose_core.networks.architectures import ARCHITECTURES
 from hrpose_core.networks.export import check_agreement, to_onnx
 from hrpose_core.settings import Settings
 from hrpose_core.weights.header import read_architecture
-from hrpose_core.weights.locations import cache_folder, own_weights
+from hrpose_core.weights.locations import BUNDLED, cache_folder, own_weights
 from hrpose_ros.cli import main
 
 # Looked up in docs/operators.md of onnx-tensorrt; look up any that is to be added.
@@ -39,10 +39,10 @@ Softmax Sub Transpose Unsqueeze"""
 TORCH = Settings(estimator="mppose", engine="torch")
 
 
-@pytest.fixture(params=ARCHITECTURES)
+@pytest.fixture(params=[(name, weights) for name in BUNDLED for weights in BUNDLED[name]], ids="-".join)
 def network(request, person):
     """Its name, graph, fixed size if it has one, and different images for it."""
-    name, path = request.param, own_weights(request.param, "")
+    name, path = request.param[0], own_weights(*request.param)
     architecture = read_architecture(path, ARCHITECTURES[name])
     size = (architecture.width, architecture.height) if name == "mppose" else None
     images = [cv2.resize(person[shift:, 80 + shift : 400], size or (224, 192)) for shift in (0, 3, 6)]
@@ -57,7 +57,7 @@ def assert_same(answers, expected):
 
 def test_an_export_gives_torchs_answers_in_onnx_runtime(network, tmp_path):
     name, graph, size, images = network
-    assert main(["export", name, "--out", str(tmp_path / "out.onnx")]) == 0
+    assert main(["export", name, "--weights", str(graph.weights), "--out", str(tmp_path / "out.onnx")]) == 0
     outputs = onnxruntime.InferenceSession(str(tmp_path / "out.onnx")).run(None, {"bgr": np.array(images, np.float32)})
     assert_same(list(zip(*outputs, strict=True)), open_engine(graph, TORCH, size)(images))
 

@@ -104,6 +104,17 @@ def test_a_doubtful_pose_within_a_sure_one_starts_no_track_but_keeps_one():
     assert len(stage.show(standing(sure, (100, 300, 150, 0.5)), 0.4).poses) == 2
 
 
+def test_a_poor_reading_from_a_stray_box_does_not_replace_the_pose_of_someone_at_rest():
+    stage, sure = Puppets(glance_period=0.01), standing((100, 100, 300, 0.9))
+    last_read = next(n for n in range(60) if stage.show(sure, n / 30, COLOURS).ages[0] == 0 and n > 30)
+    stage.glance = lambda _: Glance(np.zeros((2, 2)), Regions(np.array([[60.0, 100, 140, 190]]), np.ones(1)))
+    stage.read = lambda *_: standing((108, 100, 300, 0.5))
+    result = stage.show(sure, (last_read + 1) / 30, COLOURS)
+    assert len(result.regions) == 1
+    assert result.track_ids.tolist() == [1]
+    assert np.allclose(result.poses.xy, sure.xy)
+
+
 def test_a_crowd_is_served_in_turn_and_nobody_is_dropped():
     stage, crowd = Puppets(reads_per_frame=4), standing(*[(60 + 110 * place, 100, 150) for place in range(11)])
     stage.show(crowd, 0)
