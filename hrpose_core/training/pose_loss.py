@@ -20,7 +20,8 @@ OKS_WEIGHT = 3.0
 
 def pose_loss(logits: PoseLogits, truth: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss, and figures for the learning curves. `truth` is a batch from `PoseSamples`."""
-    maps, verdict, seen = logits.maps.float(), logits.verdict.float(), truth["seen"]
+    maps = logits.maps.contiguous().float()  # with channels last, the loss would take twice as long
+    verdict, seen = logits.verdict.float(), truth["seen"]
     if logits.bins:
         x_bins, y_bins = (bins.float() for bins in logits.bins)
         by_bins = _bin_cross_entropy(x_bins, truth["xy"][..., 0]) + _bin_cross_entropy(y_bins, truth["xy"][..., 1])
