@@ -36,7 +36,7 @@ def main() -> None:
     arguments, agrees = parser.parse_args(), True
     model = {name: value for name, value in vars(arguments).items() if name in MODEL_SETTINGS}
     images = {"1080p": ten_people((1920, 1080)), "4K": ten_people((3840, 2160))}
-    reference = PosePipeline(**model, precision="float32")
+    reference = PosePipeline(**model, engine="torch", precision="float32")
     pipeline = PosePipeline(**model, device=arguments.device, engine=arguments.engine)
     print(pipeline.estimator.description)
     for name, image in images.items():

@@ -27,6 +27,7 @@ from hrpose_core.networks.mobilenet import Trunk
 from hrpose_core.networks.mppose import PoseLogits, centres
 from hrpose_core.settings import Settings
 from hrpose_core.training import ranks
+from hrpose_core.training.batches import Batches
 from hrpose_core.training.bfloat16 import speed_up_depthwise
 from hrpose_core.training.pose_loss import pose_loss
 from hrpose_core.training.pose_samples import PoseSamples
@@ -90,6 +91,43 @@ def test_a_joint_beyond_a_cut_is_neither_shown_nor_seen(figures):
     assert np.mean([labelled == drawn for labelled, drawn in seen]) > 0.93
 
 
+def test_a_mirrored_crop_has_the_dot_of_the_left_wrist_on_its_right_wrist(figures):
+    still = dict.fromkeys(("colour", "occlusion", "empty", "bystander", "poor_light", "half_body", "cut"), 0)
+    recipe = Recipe(batch=8, **still)
+    samples = PoseSamples(read_labels(figures), MPPoseArchitecture(), recipe)
+
+    def dotted_wrists(batch):
+        x, y = batch["xy"][:, 9:11].long().unbind(2)
+        return batch["image"][torch.arange(8)[:, None], y, x, 0] > 200
+
+    plain = Batches(samples, recipe)[0]
+    assert (dotted_wrists(plain).sum(1) == 1).all()
+    assert torch.equal(dotted_wrists(samples.mirrored(plain)), ~dotted_wrists(plain))
+
+
+def test_a_mirrored_mosaics_boxes_show_the_same_people(figures):
+    recipe = Recipe(batch=2, mosaic=256)
+    samples = ScoutSamples(read_labels(figures), recipe)
+
+    def people(batch):
+        boxes = batch["boxes"][0, batch["kinds"][0] == PERSON].round().long()
+        return [batch["image"][0, y0:y1, x0:x1] for x0, y0, x1, y1 in boxes]
+
+    plain = Batches(samples, recipe)[0]
+    assert people(plain)
+    torch.testing.assert_close(people(samples.mirrored(plain)), [person.flip(1) for person in people(plain)])
+
+
+def test_echoes_use_each_batch_again_later_and_resume_at_any_step(figures):
+    recipe = Recipe(batch=2, echoes=3)
+    batches = Batches(PoseSamples(read_labels(figures), MPPoseArchitecture(height=64, width=64), recipe), recipe)
+    whole, resumed = (list(batches.stream(range(first, 200), 0, torch.device("cpu"))) for first in (0, 125))
+    torch.testing.assert_close(resumed, whole[125:])
+    image = batches[33]["image"]
+    uses = [[step for step in range(200) if whole[step]["image"].equal(shown)] for shown in (image, image.flip(2))]
+    assert uses == [[99, 191], [145]]
+
+
 @pytest.mark.parametrize(("kernel", "stride", "size"), [(3, 1, (4, 3)), (3, 2, (8, 6)), (5, 2, (7, 9)), (7, 1, (2, 2))])
 def test_the_fast_depthwise_gradients_are_the_true_ones(kernel, stride, size):
     torch.manual_seed(0)
@@ -120,7 +158,7 @@ def test_a_checkpoint_of_format_1_resumes_as_it_began(figures, tmp_path):
     assert main([*command, str(tmp_path / "whole"), *then]) == 0
     state = torch.load(tmp_path / "whole/checkpoint.pt")
     added = ("precision", "frozen_stem", "poor_light", "cut", "bystander", "lying", "fall", "backbone", "least_height")
-    identity = {name: value for name, value in state["identity"].items() if name not in added}
+    identity = {name: value for name, value in state["identity"].items() if name not in (*added, "echoes")}
     for name, changes in (("new", {}), ("old", {"format": 1, "identity": identity})):
         (tmp_path / name).mkdir()
         torch.save(state | {"step": 1} | changes, tmp_path / name / "checkpoint.pt")

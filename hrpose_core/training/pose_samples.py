@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from torch import Tensor
 
 from hrpose_core.arrays import Array, Pixels, Size
 from hrpose_core.imaging import geometry
@@ -60,6 +61,11 @@ class PoseSamples:
             photo, self._maybe_half(box, joints, rng), joints, photo.areas[person], geometry.whole(photo.size)
         )
         return self._crop(_cut(subject, rng) if happens(rng, self._recipe.cut) else subject, size, rng)
+
+    def mirrored(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        truth = {name: values[:, self._mirror] for name, values in batch.items() if name != "image"}
+        truth["xy"][..., 0] = batch["image"].shape[2] - truth["xy"][..., 0]
+        return {"image": batch["image"].flip(2)} | truth
 
     def _empty_box(self, rng: np.random.Generator) -> tuple[Photo, Array] | None:
         """A labelled decoy if the set has any, or else a random box that touches nobody."""

@@ -15,6 +15,9 @@ class Recipe(Checked):
 
     epochs: float = setting(30.0, "Passes over the people (mppose) or the photos (scout).", (0.0001, 10_000))
     batch: int = setting(48, "Samples a step.", (2, 4096))
+    echoes: int = setting(
+        1, "Steps that learn from each rendered batch, every second one mirrored; for a GPU that waits.", (1, 8)
+    )
     optimiser: str = setting(
         "muon", "muon learns from far fewer samples; adam is the MPPose paper's.", choices=("muon", "adam")
     )

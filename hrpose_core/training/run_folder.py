@@ -34,6 +34,7 @@ def read_checkpoint(folder: Path) -> dict[str, Any] | None:
         raise InputError(f"{path} is damaged, or not a checkpoint of hrpose") from error
     if version > CHECKPOINT_FORMAT:
         raise InputError(f"{path} has format {version}, and needs a newer hrpose than this one")
+    identity.setdefault("echoes", 1)
     if version == 1:
         identity |= _FORMAT_1_RECIPE
         if identity["network"] == "mppose":

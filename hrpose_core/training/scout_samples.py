@@ -6,6 +6,7 @@ from itertools import pairwise, product
 
 import cv2
 import numpy as np
+from torch import Tensor
 
 from hrpose_core.arrays import Array, Pixels, Size
 from hrpose_core.imaging import geometry
@@ -47,6 +48,11 @@ class ScoutSamples:
         rows = np.pad(rows, ((0, most - len(rows)), (0, 0))).astype(np.float32)
         image = degrade(recolour(image, rng, self._recipe.colour), rng, self._recipe.poor_light)
         return {"image": image, "boxes": rows[:, :4], "kinds": rows[:, 4]}
+
+    def mirrored(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        boxes = batch["boxes"].clone()
+        boxes[..., ::2] = self.side - boxes[..., ::2].flip(-1)
+        return batch | {"image": batch["image"].flip(2), "boxes": boxes}
 
     def _lines(self, grid: int, rng: np.random.Generator) -> list[int]:
         inner = (np.arange(1, grid) + rng.uniform(-0.25, 0.25, grid - 1)) * self.side / grid

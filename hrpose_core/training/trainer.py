@@ -12,7 +12,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from hrpose_core.anatomy.skeleton import COCO, SKELETONS
@@ -69,7 +68,7 @@ class Trainer:
         self._task = build_task(architecture, labels, recipe)
         if not len(self._task.samples):
             raise InputError("the labels have no person with joints")
-        self._batches = Batches(self._task.samples, recipe.batch, recipe.seed)
+        self._batches = Batches(self._task.samples, recipe)
         torch.manual_seed(recipe.seed)
         self._network = build_network(architecture).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._frozen = self._network.trunk.stem if recipe.frozen_stem and hasattr(self._network, "trunk") else None
@@ -81,7 +80,8 @@ class Trainer:
         self._optimisers = build_optimisers(self._network, recipe.optimiser, recipe.rate)
         identity = {"network": architecture.network, "samples": len(self._task.samples)}
         self.folder = RunFolder(folder, architecture.network, identity | asdict(architecture) | asdict(recipe))
-        self.step, self.steps = 0, math.ceil(recipe.epochs * len(self._task.samples) / recipe.batch)
+        self._samples_per_epoch = len(self._task.samples) * recipe.echoes
+        self.step, self.steps = 0, math.ceil(recipe.epochs * self._samples_per_epoch / recipe.batch)
         self.curves: Curves = {}
         self.resumed = False
 
@@ -100,10 +100,9 @@ class Trainer:
             if self._frozen:
                 self._frozen.eval()
             forward = torch.compile(_forward, dynamic=False) if self._running.compile else _forward
-            steps = range(self.step, self.steps)
-            loader = DataLoader(self._batches, None, sampler=steps, num_workers=self._running.workers)
+            batches = self._batches.stream(range(self.step, self.steps), self._running.workers, self._device)
             with tqdm(
-                loader, initial=self.step, total=self.steps, unit="step", mininterval=1, disable=not first
+                batches, initial=self.step, total=self.steps, unit="step", mininterval=1, disable=not first
             ) as bar:
                 for batch in bar:
                     figures = self._learn(partial(forward, learner), batch)
@@ -121,14 +120,13 @@ class Trainer:
     def rate_share(self) -> float:
         """This step's learning rate, as a share of the highest."""
         if self._recipe.schedule == "steps":
-            epoch = self.step * self._recipe.batch / len(self._task.samples)
+            epoch = self.step * self._recipe.batch / self._samples_per_epoch
             return 0.1 ** sum(epoch >= drop for drop in self._recipe.drops)
         warming = (self.step + 1) / min(WARM_UP_STEPS, 0.1 * self.steps)
         falling = (1 - self.step / self.steps) / self._recipe.fall if self._recipe.fall else 1
         return min(warming, 1, falling)
 
     def _learn(self, forward: Callable[[Tensor], Any], batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        batch = {name: values.to(self._device) for name, values in batch.items()}
         reduced = partial(torch.autocast, self._device.type, torch.bfloat16, enabled=self._bfloat16)
         with reduced():
             answer = forward(batch["image"])
