@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +54,10 @@ def _cut_short(model: ov.Model, channels: tuple[int, ...]) -> ov.Model:
 
 def from_torch(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
     """It takes any number of images of `size`, or else one of any size. Tracing takes ten seconds, so it is cached."""
-    shape = [-1, size[1], size[0], 3] if size else [1, -1, -1, 3]
     return cached(
-        f"graphs/{graph.key(ov.__version__, shape, int8)}",
+        f"graphs/{graph.key(ov.__version__, size, int8)}",
         f"converting {graph.weights.name} for this processor, which takes about 10 s",
-        lambda folder: ov.save_model(_trace(graph, shape, int8), folder / "model.xml", compress_to_fp16=False),
+        lambda folder: ov.save_model(_convert(graph, size, int8), folder / "model.xml", compress_to_fp16=False),
         lambda folder: core.read_model(folder / "model.xml"),
     )
 
@@ -78,12 +76,11 @@ def compile_once(model: ov.Model, options: dict[str, Any], graph: TorchGraph, in
     return cached(f"compiled/{key}", "", export, load)
 
 
-def _trace(graph: TorchGraph, shape: list[int], int8: bool) -> ov.Model:
+def _convert(graph: TorchGraph, size: Size | None, int8: bool) -> ov.Model:
+    """By way of ONNX: OpenVINO's converter for torch needs `torch.jit.trace`, which torch 2.16 lacks."""
     import torch
 
-    example = torch.zeros(1, *(side if side > 0 else 64 for side in shape[1:]), dtype=torch.uint8)
-    module = graph.build(int8)
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracer's, about shapes that are meant to be constant
-        traced = torch.jit.trace(module, example, check_trace=False)
-        return ov.convert_model(traced, example_input=example, input=shape)
+    from hrpose_core.networks.export import to_onnx
+
+    onnx = io.BytesIO(to_onnx(graph.build(int8), size, torch.uint8))
+    return ov.convert_model(onnx, input=[-1, size[1], size[0], 3] if size else [1, -1, -1, 3])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 
@@ -19,19 +20,21 @@ OPSET = 17
 _FREE_SIZE = (320, 256)
 TOLERANCE = 0.05
 """The error allowed, as a share of an output's size. Half precision stays well inside it; a wrong graph does not."""
+_EXPORTING = threading.Lock()
+"""torch's exporter keeps its state in globals."""
 
 
-def to_onnx(graph: nn.Module, size: Size | None) -> bytes:
-    """The model takes float32 BGR from 0 to 255, [images, height, width, 3]; any size of image without a `size`."""
+def to_onnx(graph: nn.Module, size: Size | None, dtype: torch.dtype = torch.float32) -> bytes:
+    """The model takes BGR from 0 to 255, [images, height, width, 3]; any size of image without a `size`."""
     width, height = size or (64, 64)
-    names = list(graph.outputs)  # type: ignore[arg-type]
+    names = list(getattr(graph, "outputs", ()))
     axes = {name: {0: "images"} for name in (INPUT, *names)}
     if not size:
         axes[INPUT] |= {1: "height", 2: "width"}
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    with _EXPORTING, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer's, about shapes that are meant to be constant
-        example = (torch.zeros(1, height, width, 3),)
+        example = (torch.zeros(1, height, width, 3, dtype=dtype),)
         torch.onnx.export(
             graph,
             example,
