@@ -20,6 +20,8 @@ venv: $(READY)
 
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
+# rclpy is built for the system's Python, whatever .python-version tells pyenv.
+export PYENV_VERSION ?= system
 PLATFORM_REQUIREMENTS := requirements-with-ros.txt
 # The robot's own builds, which pip must leave at their versions.
 HELD := numpy|torch|opencv[a-z_-]*|onnxruntime[a-z_-]*
