@@ -17,6 +17,7 @@ from hrpose_core.networks.openpose_weights import load_openpose
 from hrpose_core.settings import Settings
 from hrpose_core.weights.download import download
 from hrpose_core.weights.locations import INTEL_OPENPOSE, UPSTREAM_OPENPOSE, openpose_weights
+from hrpose_core.weights.torch_files import read_plain_tensors
 from hrpose_ros.cli import main
 
 
@@ -99,8 +100,23 @@ class Payload:
         return os.mkdir, (self.path,)
 
 
-def test_a_checkpoint_cannot_run_code(tmp_path):
-    torch.save({"state_dict": Payload(tmp_path / "ran")}, tmp_path / "bad.pth")
+def test_a_checkpoint_from_before_zip_opens_whole_unless_it_is_cut(tmp_path):
+    layer, path = torch.nn.BatchNorm1d(3), tmp_path / "old.pth"
+    optimiser, shared = torch.optim.Adam(layer.parameters()), torch.arange(12.0).reshape(3, 4)
+    layer(shared.T).square().sum().backward()
+    optimiser.step()
+    saved = {"net": layer.state_dict(), "adam": optimiser.state_dict()["state"], "views": [shared.T, shared[1:, ::2]]}
+    saved["milestones"] = torch.optim.lr_scheduler.MultiStepLR(optimiser, [100]).milestones
+    torch.save(saved, path, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_plain_tensors(path), saved, atol=0, rtol=0)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(WeightsError, match="cut short"):
+        load_openpose(path)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_checkpoint_cannot_run_code(tmp_path, zipped):
+    torch.save({"state_dict": Payload(tmp_path / "ran")}, tmp_path / "bad.pth", _use_new_zipfile_serialization=zipped)
     with pytest.raises(WeightsError, match="plain tensors"):
         load_openpose(tmp_path / "bad.pth")
     assert not (tmp_path / "ran").exists()

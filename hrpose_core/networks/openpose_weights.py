@@ -14,6 +14,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from hrpose_core.errors import WeightsError, first_line
 from hrpose_core.networks.openpose import AFFINITIES, FEATURES, HEATMAPS, LightweightOpenPose
+from hrpose_core.weights.torch_files import read_plain_tensors
 
 Layer = tuple[Tensor, Tensor]
 """A convolution's kernel and bias."""
@@ -30,13 +31,13 @@ def load_openpose(path: Path) -> LightweightOpenPose:
             convolution.load_state_dict({"weight": kernel, "bias": bias})
     except pickle.UnpicklingError as error:
         raise WeightsError(f"{path} is not a checkpoint of plain tensors, the only kind safe to load") from error
-    except (OSError, EOFError, LookupError, ValueError, RuntimeError, ElementTree.ParseError) as error:
+    except (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, ElementTree.ParseError) as error:
         raise WeightsError(f"{path} does not hold Lightweight OpenPose weights ({first_line(error)})") from error
     return network.eval()
 
 
 def _read_upstream(path: Path) -> tuple[LightweightOpenPose, list[Layer]]:
-    checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    checkpoint = read_plain_tensors(path)
     if not isinstance(checkpoint, dict):
         raise ValueError("no state dict")
     state = {key.removeprefix("module."): value for key, value in checkpoint.get("state_dict", checkpoint).items()}
