@@ -104,11 +104,14 @@ def test_a_doubtful_pose_within_a_sure_one_starts_no_track_but_keeps_one():
     assert len(stage.show(standing(sure, (100, 300, 150, 0.5)), 0.4).poses) == 2
 
 
-def test_a_poor_reading_from_a_stray_box_does_not_replace_the_pose_of_someone_at_rest():
+@pytest.mark.parametrize(("score", "joints_seen"), [(0.5, 17), (0.9, 13)])
+def test_a_poor_or_partial_reading_from_a_stray_box_does_not_replace_the_pose_of_someone_at_rest(score, joints_seen):
     stage, sure = Puppets(glance_period=0.01), standing((100, 100, 300, 0.9))
     last_read = next(n for n in range(60) if stage.show(sure, n / 30, COLOURS).ages[0] == 0 and n > 30)
     stage.glance = lambda _: Glance(np.zeros((2, 2)), Regions(np.array([[60.0, 100, 140, 190]]), np.ones(1)))
-    stage.read = lambda *_: standing((108, 100, 300, 0.5))
+    stray = standing((108, 100, 300, score))
+    stray.joints[:, joints_seen:, 2] = 0
+    stage.read = lambda *_: stray
     result = stage.show(sure, (last_read + 1) / 30, COLOURS)
     assert len(result.regions) == 1
     assert result.track_ids.tolist() == [1]

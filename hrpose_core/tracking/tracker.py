@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hrpose_core.anatomy.similarity import MUCH_LESS_SURE, oks_nms
+from hrpose_core.anatomy.similarity import oks_nms
 from hrpose_core.arrays import Array, Size
 from hrpose_core.estimators.protocols import Follower
 from hrpose_core.imaging import geometry
@@ -20,6 +20,7 @@ from hrpose_core.tracking.tracks import TRACK, State
 
 VANISHED_SCORE_MARGIN = 0.2
 """If someone who scored this much above min_score vanishes, the whole glance runs in that same frame."""
+NEARLY_AS_GOOD = 0.85
 CLEAR_SHARE = 0.15
 """Someone is in the clear if no other person's box covers more of theirs than this."""
 
@@ -80,8 +81,8 @@ class Tracker:
         unread = tracks.in_view(self._rows) & ~look.tried
         matches = association.match(association.costs(observed, self._rows, self._clock.now, unread))
         # The glance may box half of someone who is not due. That reading must not replace their own, better one.
-        least_scores = np.append(np.where(unread, MUCH_LESS_SURE * self._rows["score"], 0), 0)
-        kept = observed["score"] >= least_scores[matches]
+        least_evidence = np.append(np.where(unread, NEARLY_AS_GOOD * _evidence(self._rows), 0), 0)
+        kept = _evidence(observed) >= least_evidence[matches]
         return observed[kept], matches[kept]
 
     def _missed(self, look: ReadResult, matches: Array) -> Array:
@@ -142,6 +143,11 @@ class Tracker:
         rows = rows[np.argsort(-rows["score"], kind="stable")]
         poses = tracks.shown(rows, self._clock.now).within(size)
         return People(poses, rows["id"], self._clock.now - rows["read_at"]).select(poses.any_seen)
+
+
+def _evidence(rows: Array) -> Array:
+    """The score alone is as high for a well-read half of someone as for the whole."""
+    return rows["score"] * rows["joints"][..., 2].sum(1)
 
 
 def _in_the_clear(boxes: Array) -> Array:
