@@ -68,7 +68,9 @@ def compile_once(model: ov.Model, options: dict[str, Any], graph: TorchGraph, in
     key = graph.key(ov.__version__, processor, str(model.input().partial_shape), int8, options)
 
     def export(folder: Path) -> None:
-        (folder / "model.blob").write_bytes(core.compile_model(model, "CPU", options).export_model().getvalue())
+        blob = io.BytesIO()
+        core.compile_model(model, "CPU", options).export_model(blob)
+        (folder / "model.blob").write_bytes(blob.getvalue())
 
     def load(folder: Path) -> ov.CompiledModel:
         return core.import_model(io.BytesIO((folder / "model.blob").read_bytes()), "CPU", options)
