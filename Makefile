@@ -5,15 +5,17 @@ INSTALL := $(PIP) install --quiet --constraint .venv/held.txt
 READY := .venv/ready
 READY_TO_TEST := .venv/ready-to-test
 
-.PHONY: demo test venv
+.PHONY: demo lint test venv
 
 demo: $(READY)
 	$(BIN)/python demo/demo.py $(SETTINGS)
 
-test: $(READY_TO_TEST)
+lint: $(READY_TO_TEST)
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
+
+test: lint
 	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 2
 
 venv: $(READY)
