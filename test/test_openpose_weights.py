@@ -107,6 +107,7 @@ def test_a_checkpoint_from_before_zip_opens_whole_unless_it_is_cut(tmp_path):
     optimiser.step()
     saved = {"net": layer.state_dict(), "adam": optimiser.state_dict()["state"], "views": [shared.T, shared[1:, ::2]]}
     saved["milestones"] = torch.optim.lr_scheduler.MultiStepLR(optimiser, [100]).milestones
+    saved |= {"random": torch.get_rng_state(), "mask": shared > 5}
     torch.save(saved, path, _use_new_zipfile_serialization=False)
     torch.testing.assert_close(read_plain_tensors(path), saved, atol=0, rtol=0)
     path.write_bytes(path.read_bytes()[:-1])

@@ -14,6 +14,7 @@ from torch import Tensor
 
 _HEADER_PICKLES = 3
 _DTYPES = {"Float": torch.float32, "Half": torch.float16, "Double": torch.float64, "Long": torch.int64}
+_DTYPES |= {"Int": torch.int32, "Short": torch.int16, "Char": torch.int8, "Byte": torch.uint8, "Bool": torch.bool}
 _COUNT_BYTES = 8
 
 
