@@ -21,6 +21,7 @@ from hrpose_core.tracking.tracks import TRACK, State
 VANISHED_SCORE_MARGIN = 0.2
 """If someone who scored this much above min_score vanishes, the whole glance runs in that same frame."""
 NEARLY_AS_GOOD = 0.85
+"""The share of a track's evidence that a reading out of turn needs to replace its pose."""
 CLEAR_SHARE = 0.15
 """Someone is in the clear if no other person's box covers more of theirs than this."""
 
