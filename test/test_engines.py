@@ -20,7 +20,7 @@ import pytest
 import torch
 
 from hrpose_core import HrposeError, PosePipeline, SettingsError, WeightsError
-from hrpose_core.engines import open_engine
+from hrpose_core.engines import open_engine, openvino_models
 from hrpose_core.engines.protocols import TorchGraph
 from hrpose_core.engines.tensorrt_engine import TensorRtEngine
 from hrpose_core.estimators.mppose import MPPoseReader
@@ -169,6 +169,13 @@ def test_a_compiled_reader_comes_back_from_the_cache_and_a_damaged_one_is_replac
     blobs[-1].write_bytes(whole[: len(whole) // 2])
     assert (MPPoseReader(Settings())(crops).joints == first).all()
     assert blobs[-1].stat().st_size == len(whole)
+
+
+def test_a_second_start_with_the_same_camera_compiles_nothing(park, monkeypatch):
+    first = PosePipeline()(park).poses
+    monkeypatch.setattr(openvino_models.core, "compile_model", lambda *_: pytest.fail("compiled again"))
+    assert len(first) >= 1
+    assert (PosePipeline()(park).poses.joints == first.joints).all()
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(builds, tmp_path):

@@ -37,8 +37,7 @@ class _Network:
         }
         if isinstance(graph, TorchGraph):  # fusing their many small layers doubles the memory, and gains no time
             self._options["SNIPPETS_MODE"] = "DISABLE"
-        # A reader is slow to compile and has two shapes. A glance has new ones for every size of frame.
-        self._worth_keeping = graph if isinstance(graph, TorchGraph) and size else None
+        self._graph = graph
         self.description = f"openvino cpu {'int8' if quantised else _PRECISIONS[real]}"
 
     def compile(self, shape: tuple[int, ...] = (), streams: int = 1) -> Any:
@@ -46,8 +45,8 @@ class _Network:
         model, options = self._model.clone(), self._options | {"NUM_STREAMS": streams}
         if shape:
             model.reshape(list(shape))
-        if self._worth_keeping:
-            return compile_once(model, options, self._worth_keeping, self._int8)
+        if shape and isinstance(self._graph, TorchGraph):
+            return compile_once(model, options, self._graph, self._int8)
         return core.compile_model(model, "CPU", options)
 
 
