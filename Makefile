@@ -16,7 +16,7 @@ lint: $(READY_TO_TEST)
 	$(BIN)/python -m mypy
 
 test: lint
-	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 2
+	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 venv: $(READY)
 
