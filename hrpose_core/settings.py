@@ -23,7 +23,7 @@ SHORTEST_IN_GLANCE = 25
 """The height, in glance pixels, from which the networks notice a person."""
 
 _SCOUT_PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.35},
+    "fast": {"glance_size": 352, "smallest_person": 100, "box_threshold": 0.33},
     "balanced": {},
     "accurate": {
         "glance_size": 704,
@@ -45,7 +45,7 @@ _OPENPOSE_PRESETS: dict[str, dict[str, Any]] = {
         "reads_per_frame": 12,
     },
 }
-_MPPOSE_PRESETS = _SCOUT_PRESETS | {"balanced": {"second_look": True}}
+_MPPOSE_PRESETS = _SCOUT_PRESETS | {"balanced": {"second_look": True, "box_threshold": 0.25}}
 _ONNX_PRESETS: dict[str, dict[str, Any]] = {
     "fast": _SCOUT_PRESETS["fast"] | {"person_size": 160, "pixel_budget": 200_000},
     "balanced": {"person_size": 256, "pixel_budget": 400_000},
