@@ -140,7 +140,7 @@ def test_a_zip_that_is_cut_or_holds_something_else_is_refused_with_the_cause(blu
 def test_our_own_exports_load_back(tmp_path, park):
     for network in ("mppose", "scout"):
         assert main(["export", network, "--out", str(tmp_path / f"{network}.onnx")]) == 0
-    same = {"precision": "float32", "second_look": True}
+    same = {"precision": "float32", "second_look": True, "box_threshold": 0.25}
     exported = PosePipeline(weights=tmp_path / "mppose.onnx", detector=tmp_path / "scout.onnx", **same)(park).poses
     native = PosePipeline(engine="torch", **same)(park).poses
     assert len(native) >= 1
