@@ -37,7 +37,7 @@ class _Network:
         }
         if isinstance(graph, TorchGraph):  # fusing their many small layers doubles the memory, and gains no time
             self._options["SNIPPETS_MODE"] = "DISABLE"
-        self._graph = graph
+        self._own_graph = graph if isinstance(graph, TorchGraph) else None
         self.description = f"openvino cpu {'int8' if quantised else _PRECISIONS[real]}"
 
     def compile(self, shape: tuple[int, ...] = (), streams: int = 1) -> Any:
@@ -45,8 +45,8 @@ class _Network:
         model, options = self._model.clone(), self._options | {"NUM_STREAMS": streams}
         if shape:
             model.reshape(list(shape))
-        if shape and isinstance(self._graph, TorchGraph):
-            return compile_once(model, options, self._graph, self._int8)
+        if shape and self._own_graph:
+            return compile_once(model, options, self._own_graph, self._int8)
         return core.compile_model(model, "CPU", options)
 
 
