@@ -122,11 +122,14 @@ def test_the_gain_of_a_deep_frame_has_no_step_and_ignores_saturated_pixels(park)
 
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_messages_and_files_show_the_same_people(cameras, park, tmp_path, bits):
-    pixels, expected = park.astype(np.uint16) << bits - 8, cameras(park).poses
+    def left_to_right(poses):  # people of nearly equal score may come in either order
+        return poses.xy[poses.boxes[:, 0].argsort()]
+
+    pixels, expected = park.astype(np.uint16) << bits - 8, left_to_right(cameras(park).poses)
     pixels[0, 0] = 65535
     layout = {"width": 1768, "height": 994, "step": 6 * 1768, "is_bigendian": 0}
     frame = frame_from_message(SimpleNamespace(encoding="bgr16", data=pixels.tobytes(), **layout))
-    assert np.median(np.abs(cameras(frame).poses.xy - expected.xy)) < 1
+    assert np.median(np.abs(left_to_right(cameras(frame).poses) - expected)) < 1
     assert (
         np.abs(np.asarray(DeviceFrame(frame, "cpu").shrink((884, 497))).astype(int) - frame.shrink((884, 497))).max()
         <= 2
