@@ -19,6 +19,11 @@ from hrpose_core.wire.encodings import frame_from_message
 LEFT, RIGHT = "0,0 0.5,0 0.5,1 0,1", "0.5,0 1,0 1,1 0.5,1"
 
 
+def left_to_right(xy):
+    """People of nearly equal score may come in either order."""
+    return xy[np.median(xy[..., 0], 1).argsort()]
+
+
 @pytest.fixture(scope="module")
 def cameras():
     """One pipeline, with a camera for each case."""
@@ -46,11 +51,12 @@ def test_a_camera_on_its_side_gives_the_upright_poses_in_its_own_pixels(cameras,
     for _ in range(turns):
         xy, width, height = np.dstack((xy[..., 1], width - 1 - xy[..., 0])), height, width
     assert found.size == (width, height)
-    assert np.median(np.abs(found.poses.xy - xy)) < 1
+    assert np.median(np.abs(left_to_right(found.poses.xy) - left_to_right(xy))) < 1
     assert (found.heatmap.shape[0] > found.heatmap.shape[1]) == (height > width)
     boxes = np.array(track_table(found)[["x0", "y0", "x1", "y1"]][:, 0].tolist())
-    assert (boxes[:, :2] < np.median(xy, 1)).all()
-    assert (boxes[:, 2:] > np.median(xy, 1)).all()
+    middles = np.median(found.poses.xy, 1)
+    assert (boxes[:, :2] < middles).all()
+    assert (boxes[:, 2:] > middles).all()
 
 
 @pytest.mark.parametrize("stamp", [None, 1.0])
@@ -122,14 +128,11 @@ def test_the_gain_of_a_deep_frame_has_no_step_and_ignores_saturated_pixels(park)
 
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_messages_and_files_show_the_same_people(cameras, park, tmp_path, bits):
-    def left_to_right(poses):  # people of nearly equal score may come in either order
-        return poses.xy[poses.boxes[:, 0].argsort()]
-
-    pixels, expected = park.astype(np.uint16) << bits - 8, left_to_right(cameras(park).poses)
+    pixels, expected = park.astype(np.uint16) << bits - 8, left_to_right(cameras(park).poses.xy)
     pixels[0, 0] = 65535
     layout = {"width": 1768, "height": 994, "step": 6 * 1768, "is_bigendian": 0}
     frame = frame_from_message(SimpleNamespace(encoding="bgr16", data=pixels.tobytes(), **layout))
-    assert np.median(np.abs(left_to_right(cameras(frame).poses) - expected)) < 1
+    assert np.median(np.abs(left_to_right(cameras(frame).poses.xy) - expected)) < 1
     assert (
         np.abs(np.asarray(DeviceFrame(frame, "cpu").shrink((884, 497))).astype(int) - frame.shrink((884, 497))).max()
         <= 2
