@@ -54,7 +54,7 @@ def test_a_camera_on_its_side_gives_the_upright_poses_in_its_own_pixels(cameras,
     assert np.median(np.abs(left_to_right(found.poses.xy) - left_to_right(xy))) < 1
     assert (found.heatmap.shape[0] > found.heatmap.shape[1]) == (height > width)
     boxes = np.array(track_table(found)[["x0", "y0", "x1", "y1"]][:, 0].tolist())
-    middles = np.median(found.poses.xy, 1)
+    boxes, middles = boxes[boxes[:, 0].argsort()], np.median(left_to_right(xy), 1)
     assert (boxes[:, :2] < middles).all()
     assert (boxes[:, 2:] > middles).all()
 
