@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -149,6 +150,34 @@ def test_mppose_on_the_imagenet_trunk_trains_at_several_sizes_and_keeps_its_stem
     assert torch.equal(after.from8[1].running_mean, before.from8[1].running_mean)
     assert not torch.equal(after.out.weight, before.out.weight)
     assert ranges
+
+
+def tiny_weights(path, **architecture):
+    network = build_network(MPPoseArchitecture(**{"channels": 8, "height": 64, "width": 64} | architecture))
+    for name, statistic in network.named_buffers():
+        if name.endswith("running_mean"):
+            statistic.normal_(std=0.1)
+    save_weights(path, network)
+    return str(path)
+
+
+def test_a_run_begins_from_the_mean_of_several_weights(figures, tmp_path):
+    files = [tiny_weights(tmp_path / f"{name}.safetensors") for name in "abc"]
+    barely = [*TINY, "--epochs", "0.01", "--rate", "1e-7", "--frozen-norm", "--out", str(tmp_path / "run")]
+    assert main(["train", "mppose", str(figures), *barely, "--start", files[0], "--mean-with", *files[1:]]) == 0
+    a, b, c = (load_weights(Path(file), MPPoseArchitecture)[0].state_dict() for file in files)
+    for name, value in torch.load(tmp_path / "run/checkpoint.pt")["network"].items():
+        torch.testing.assert_close(value.float(), (a[name] + b[name] + c[name]) / 3, atol=1e-5, rtol=0)
+
+
+def test_a_mean_with_another_architecture_or_without_a_start_is_refused(figures, tmp_path, capsys):
+    wider = tiny_weights(tmp_path / "wider.safetensors", channels=16)
+    command = ["train", "mppose", str(figures), *TINY, "--out", str(tmp_path / "run"), "--mean-with", wider, "--start"]
+    assert main([*command, tiny_weights(tmp_path / "start.safetensors")]) != 0
+    assert f"{wider} has another architecture" in capsys.readouterr().err
+    assert main([*command, "scratch"]) != 0
+    assert "--mean-with needs weights to start from" in capsys.readouterr().err
+    assert not (tmp_path / "run/checkpoint.pt").exists()
 
 
 def test_a_checkpoint_of_format_1_resumes_as_it_began(figures, tmp_path):

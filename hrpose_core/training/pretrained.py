@@ -1,19 +1,37 @@
-"""Starts a trunk from ImageNet weights: timm's `mobilenetv4_conv_small`."""
+"""Where a run begins: earlier weights of its network, or timm's `mobilenetv4_conv_small` for its trunk."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import nn
+from torch import Tensor, nn
 
 from hrpose_core.errors import WeightsError, first_line
+from hrpose_core.networks.graphs import Network
 from hrpose_core.networks.mobilenet import Trunk
+from hrpose_core.weights.storage import load_weights
 
 _BLOCKS_BY_STAGE = (2, 2, 6, 6)
 _PARTS = ("dw_start", "pw_exp", "dw_mid", "pw_proj")
 _NORM = ("weight", "bias", "running_mean", "running_var")
+
+
+def start_from(network: Network, paths: Sequence[Path]) -> None:
+    """Load the mean of the files. Runs that follow each other end in one basin, whose middle is often better."""
+    states = [_fitted(network, path) for path in paths]
+    network.load_state_dict({name: sum(state[name] for state in states) / len(states) for name in states[0]})
+
+
+def _fitted(network: Network, path: Path) -> dict[str, Tensor]:
+    """The convolutions carry over between input sizes; the bins then start afresh."""
+    tensors, own = load_weights(path, type(network.architecture))[0].state_dict(), network.state_dict()
+    unlike = [name for name in own.keys() & tensors.keys() if tensors[name].shape != own[name].shape]
+    if own.keys() != tensors.keys() or not all("_bins." in name for name in unlike):
+        raise WeightsError(f"{path} has another architecture than this run; only the input size may differ")
+    return tensors | {name: value for name, value in own.items() if unlike and "_bins." in name}
 
 
 def load_imagenet_trunk(trunk: Trunk, path: Path) -> None:

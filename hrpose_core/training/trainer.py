@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from hrpose_core.anatomy.skeleton import COCO, SKELETONS
 from hrpose_core.engines.torch_engine import torch_device
-from hrpose_core.errors import InputError, SettingsError, WeightsError
+from hrpose_core.errors import InputError, SettingsError
 from hrpose_core.labels import Labels
 from hrpose_core.networks.architectures import Architecture
 from hrpose_core.networks.graphs import inference_graph
@@ -29,11 +29,11 @@ from hrpose_core.training.batches import Batches
 from hrpose_core.training.bfloat16 import has_bfloat16, speed_up_depthwise
 from hrpose_core.training.curves import Curves, write_curves
 from hrpose_core.training.optimiser import build_optimisers
-from hrpose_core.training.pretrained import load_imagenet_trunk
+from hrpose_core.training.pretrained import load_imagenet_trunk, start_from
 from hrpose_core.training.recipe import Recipe, Running
 from hrpose_core.training.run_folder import RunFolder
 from hrpose_core.training.tasks import build_task
-from hrpose_core.weights.storage import build_network, load_weights, save_weights
+from hrpose_core.weights.storage import build_network, save_weights
 
 VALIDATION = "validation AP"
 WARM_UP_STEPS = 100
@@ -85,15 +85,15 @@ class Trainer:
         self.curves: Curves = {}
         self.resumed = False
 
-    def run(self, start: Path | None = None, trunk: Path | None = None) -> None:
-        """Resume from the checkpoint; or else begin, from the weights `start` or an ImageNet `trunk`."""
+    def run(self, starts: Sequence[Path] = (), trunk: Path | None = None) -> None:
+        """Resume from the checkpoint; or else begin, from the mean of the weights `starts` or an ImageNet `trunk`."""
         first = ranks.rank() == 0
         keep_freed_memory(megabytes=2000)
         torch.set_flush_denormal(True)  # the tails of Gaussian targets would slow a CPU tenfold
         with ranks.joined(self._device):
-            self._restore(ranks.from_first((self.folder.load() or self._begin(start, trunk)) if first else {}))
+            self._restore(ranks.from_first((self.folder.load() or self._begin(starts, trunk)) if first else {}))
             self.resumed = self.step > 0
-            if first and start and self._validation and not self.curves:
+            if first and starts and self._validation and not self.curves:
                 self._publish()  # the start competes for the best weights too
             learner, saved = ranks.together(self._network), time.monotonic()
             learner.train(not self._recipe.frozen_norm)
@@ -162,25 +162,13 @@ class Trainer:
             write_atomically(self.folder.best, self.folder.last.read_bytes())
         write_curves(self.curves, self.folder.path)
 
-    def _begin(self, start: Path | None, trunk: Path | None) -> dict[str, Any]:
-        if start:
-            self._start_from(start)
+    def _begin(self, starts: Sequence[Path], trunk: Path | None) -> dict[str, Any]:
+        if starts:
+            start_from(self._network, starts)
         if trunk:
             load_imagenet_trunk(self._network.trunk, trunk)
         self.folder.save(self._state())
         return self._state()
-
-    def _start_from(self, path: Path) -> None:
-        """The convolutions carry over between input sizes; the bins then start afresh."""
-        tensors, own = load_weights(path, type(self._network.architecture))[0].state_dict(), self._network.state_dict()
-        if any(tensors[name].shape != own[name].shape for name in own.keys() & tensors.keys() if "_bins." in name):
-            tensors |= {name: value for name, value in own.items() if "_bins." in name}
-        try:
-            self._network.load_state_dict(tensors)
-        except RuntimeError as error:
-            raise WeightsError(
-                f"{path} has another architecture than this run; only the input size may differ"
-            ) from error
 
     def _state(self) -> dict[str, Any]:
         optimisers = [optimiser.state_dict() for optimiser in self._optimisers]

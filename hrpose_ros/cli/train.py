@@ -39,6 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     origin.add_argument("--trunk", type=path, metavar="FILE", help="begin from timm's mobilenetv4_conv_small")
     parser.add_argument(
+        "--mean-with",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="WEIGHTS",
+        help="begin from the mean of the start and these, which it was trained from or beside",
+    )
+    parser.add_argument(
         "--config",
         nargs="+",
         action="extend",
@@ -68,6 +76,9 @@ def execute(arguments: argparse.Namespace) -> None:
         raise InputError("training needs labels and --out")
     if arguments.trunk and isinstance(architecture, MPPoseArchitecture) and architecture.backbone != "mobilenet":
         raise InputError("--trunk needs backbone mobilenet")
+    if arguments.mean_with and not start:
+        raise InputError("--mean-with needs weights to start from; name them with --start")
+    starts = [start, *(own_weights(arguments.network, name) for name in arguments.mean_with)] if start else []
     labels = read_labels(arguments.labels, arguments.images)
     validation = arguments.validation and read_labels(
         arguments.validation, arguments.validation_images or arguments.images
@@ -76,9 +87,10 @@ def execute(arguments: argparse.Namespace) -> None:
     from hrpose_core.training.trainer import VALIDATION, Trainer
 
     trainer = Trainer(architecture, recipe, running, labels, arguments.out, validation)
-    trainer.run(start, arguments.trunk)
+    trainer.run(starts, arguments.trunk)
     if ranks.rank() == 0:
-        print("resumed" if trainer.resumed else f"trained from {start or arguments.trunk or 'scratch'}")
+        origin = " and ".join(map(str, starts)) or arguments.trunk or "scratch"
+        print("resumed" if trainer.resumed else f"trained from {origin}")
         if VALIDATION in trainer.curves:
             print(_verdict(trainer.curves[VALIDATION], trainer.folder.last))
         setting = "weights" if arguments.network == "mppose" else "scout_weights"
