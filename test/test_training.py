@@ -294,7 +294,7 @@ def test_a_run_that_ends_worse_than_its_start_says_so_and_keeps_the_start(park, 
     assert main(["train", "mppose", str(labelled / "labels.json"), "--out", str(run), *flags]) == 0
 
     *_, verdict, _, line = capsys.readouterr().out.splitlines()
-    assert "is worse than the start" in verdict
+    assert "does not beat the start" in verdict
     assert len(PosePipeline(**yaml.safe_load(line), engine="torch")(frames[0]).poses) >= 1
     kept, last = (load_weights(run / f"{name}.safetensors", MPPoseArchitecture)[0] for name in ("mppose", "last"))
     bundled, _ = load_weights(own_weights("mppose", ""), MPPoseArchitecture)

@@ -139,7 +139,7 @@ def _verdict(curve: list[tuple[int, float]], last: Path) -> str:
         return f"validation AP {max(best, first):.3f}"
     if best < first:
         return (
-            f"validation AP {best:.3f} is worse than the start's {first:.3f}, so the start's weights are kept "
+            f"validation AP {best:.3f} does not beat the start's {first:.3f}, so the start's weights are kept "
             f"and the trained ones are in {last}; try more varied photos, corrected labels or a lower rate"
         )
     return f"validation AP {best:.3f}, from {first:.3f} at the start"
