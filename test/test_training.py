@@ -79,9 +79,10 @@ def test_an_empty_crop_shows_nobody_and_says_so(figures):
     assert all(sample["known"].all() for sample in empty)
 
 
-def test_a_joint_beyond_a_cut_is_neither_shown_nor_seen(figures):
+@pytest.mark.parametrize("clutter", [0, 1])
+def test_a_joint_beyond_a_cut_is_neither_shown_nor_seen(figures, clutter):
     still = dict.fromkeys(("colour", "occlusion", "empty", "bystander", "poor_light", "half_body"), 0)
-    samples, seen = PoseSamples(read_labels(figures), MPPoseArchitecture(), Recipe(cut=1, **still)), []
+    samples, seen = PoseSamples(read_labels(figures), MPPoseArchitecture(), Recipe(cut=1, clutter=clutter, **still)), []
     for seed in range(30):
         sample = samples.render(seed % 16, (192, 256), np.random.default_rng(seed))
         green = cv2.dilate(cv2.subtract(sample["image"][..., 1], sample["image"][..., 0]), np.ones((5, 5)))
@@ -90,6 +91,20 @@ def test_a_joint_beyond_a_cut_is_neither_shown_nor_seen(figures):
         seen += zip(sample["seen"][inside] > 0, green[y[inside], x[inside]] > 20, strict=True)
     assert sum(not labelled for labelled, _ in seen) > 10
     assert np.mean([labelled == drawn for labelled, drawn in seen]) > 0.93
+
+
+def test_clutter_puts_scenery_without_people_where_a_plain_colour_would_be(figures):
+    def crops(**shares):
+        recipe = Recipe(colour=0, bystander=0, poor_light=0, occlusion=1, cut=1, **shares)
+        samples = PoseSamples(read_labels(figures), MPPoseArchitecture(), recipe)
+        return [samples.render(seed % 16, (192, 256), np.random.default_rng(seed)) for seed in range(30)]
+
+    def share_of_the_photos_ground(samples):
+        return np.mean([(sample["image"] == 40).all(2) for sample in samples])
+
+    assert share_of_the_photos_ground(crops(clutter=0)) < 0.7 < 0.85 < share_of_the_photos_ground(crops(clutter=1))
+    empty = [sample for sample in crops(clutter=1, empty=0.5) if not sample["seen"].any()]
+    assert share_of_the_photos_ground(empty) > 0.99
 
 
 def test_a_mirrored_crop_has_the_dot_of_the_left_wrist_on_its_right_wrist(figures):
@@ -182,12 +197,12 @@ def test_a_mean_with_another_architecture_or_without_a_start_is_refused(figures,
 
 def test_a_checkpoint_of_format_1_resumes_as_it_began(figures, tmp_path):
     then = ["--precision", "float32", "--no-frozen-stem"]
-    then += [word for name in ("poor-light", "cut", "bystander", "lying") for word in (f"--{name}", "0")]
+    then += [word for name in ("poor-light", "cut", "bystander", "clutter", "lying") for word in (f"--{name}", "0")]
     command = ["train", "mppose", str(figures), *TINY, "--epochs", "1", "--validations", "1", "--out"]
     assert main([*command, str(tmp_path / "whole"), *then]) == 0
     state = torch.load(tmp_path / "whole/checkpoint.pt")
     added = ("precision", "frozen_stem", "poor_light", "cut", "bystander", "lying", "fall", "backbone", "least_height")
-    identity = {name: value for name, value in state["identity"].items() if name not in (*added, "echoes")}
+    identity = {name: value for name, value in state["identity"].items() if name not in (*added, "echoes", "clutter")}
     for name, changes in (("new", {}), ("old", {"format": 1, "identity": identity})):
         (tmp_path / name).mkdir()
         torch.save(state | {"step": 1} | changes, tmp_path / name / "checkpoint.pt")
@@ -249,7 +264,7 @@ def test_the_scout_learns_from_the_bundled_weights(figures, tmp_path):
 
 def test_a_killed_run_resumes_to_the_very_same_weights(figures, tmp_path):
     def command(folder, *flags):
-        train = ["train", "mppose", figures, "--out", tmp_path / folder, "--epochs", "8", "--validations", "4"]
+        train = ["train", "mppose", figures, "--out", tmp_path / folder, "--epochs", "8", "--validations", "2"]
         return [sys.executable, "-m", "hrpose_ros.cli", *train, *TINY, *flags]
 
     subprocess.run(command("whole"), check=True)

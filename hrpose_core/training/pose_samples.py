@@ -73,13 +73,24 @@ class PoseSamples:
             if self._decoys:
                 photo, box = self._decoys[rng.integers(len(self._decoys))]
             else:
-                photo = self._photos[rng.integers(len(self._photos))]
-                box = geometry.box_at(
-                    rng.random(2) * photo.size, rng.uniform(0.15, 0.6) * min(photo.size) * np.array((0.6, 1))
-                )
-            people = np.concatenate((photo.boxes, photo.crowds))
-            if geometry.areas(box) > 1 and not geometry.intersections(box[None], people).any():
+                photo, box = self._random_box(rng)
+            if _shows_nobody(photo, box):
                 return photo, box
+        return None
+
+    def _random_box(self, rng: np.random.Generator) -> tuple[Photo, Array]:
+        photo = self._photos[rng.integers(len(self._photos))]
+        middle = rng.random(2) * photo.size
+        return photo, geometry.box_at(middle, rng.uniform(0.15, 0.6) * min(photo.size) * np.array((0.6, 1)))
+
+    def _scenery(self, size: Size, rng: np.random.Generator) -> Pixels | None:
+        """A piece of some photo that shows nobody. It stands for the desks and door frames that hide people."""
+        for _ in range(EMPTY_TRIES):
+            photo, box = self._random_box(rng)
+            box = geometry.clip(geometry.grown(box, geometry.extents(box)[0] / 3), photo.size)
+            if _shows_nobody(photo, box):
+                source = read_scaled(photo, size[1] / geometry.extents(box)[1])
+                return cv2.resize(_window_of(photo, source, box)[0], size)
         return None
 
     def _maybe_half(self, box: Array, joints: Array, rng: np.random.Generator) -> Array:
@@ -111,17 +122,18 @@ class PoseSamples:
             "known": joints[:, 2] >= 0,
             "tolerance": 8 * subject.area / step**2 * np.square(self._skeleton.sigmas),
         }
-        image = self._spoil(_warp(subject, linear, offset, size, rng), rng)
+        scenery = self._scenery(size, rng) if happens(rng, recipe.clutter) else None
+        image = self._spoil(_warp(subject, linear, offset, size, scenery, rng), scenery, rng)
         return {"image": image} | {name: values.astype(np.float32) for name, values in truth.items()}
 
-    def _spoil(self, image: Pixels, rng: np.random.Generator) -> Pixels:
+    def _spoil(self, image: Pixels, scenery: Pixels | None, rng: np.random.Generator) -> Pixels:
         """Makes a hard crop of an easy one, whose labels stay right."""
         size = np.array(image.shape[1::-1])
         if happens(rng, self._recipe.bystander):
             self._add_bystander(image, rng)
         if rng.random() < self._recipe.occlusion:
             x0, y0, x1, y1 = geometry.box_at(rng.random(2) * size, rng.uniform(0.16, 0.4, 2) * size).clip(0).astype(int)
-            image[y0:y1, x0:x1] = rng.integers(0, 256, 3)
+            image[y0:y1, x0:x1] = rng.integers(0, 256, 3) if scenery is None else scenery[y0:y1, x0:x1]
         return degrade(recolour(image, rng, self._recipe.colour), rng, self._recipe.poor_light)
 
     def _add_bystander(self, image: Pixels, rng: np.random.Generator) -> None:
@@ -155,13 +167,27 @@ def _cut(subject: _Subject, rng: np.random.Generator) -> _Subject:
     return _Subject(subject.photo, box, joints, float(area), geometry.clip(window, subject.photo.size))
 
 
-def _warp(subject: _Subject, linear: Array, offset: Array, size: Size, rng: np.random.Generator) -> Pixels:
+def _shows_nobody(photo: Photo, box: Array) -> bool:
+    people = np.concatenate((photo.boxes, photo.crowds))
+    return bool(geometry.areas(box) > 1) and not geometry.intersections(box[None], people).any()
+
+
+def _window_of(photo: Photo, source: Pixels, window: Array) -> tuple[Pixels, Array]:
+    """At least a pixel of `source`, which is the photo at any scale, and where that part begins in it."""
+    source_size = (source.shape[1], source.shape[0])
+    window = geometry.rescale(window, photo.size, source_size).round().astype(int)
+    x0, y0 = corner = np.minimum(window[:2], np.subtract(source_size, 1))
+    return source[y0 : max(window[3], y0 + 1), x0 : max(window[2], x0 + 1)], corner
+
+
+def _warp(
+    subject: _Subject, linear: Array, offset: Array, size: Size, scenery: Pixels | None, rng: np.random.Generator
+) -> Pixels:
     """`linear` and `offset` take distances from the photo's corner to distances from the crop's."""
     source = read_scaled(subject.photo, float(np.linalg.norm(linear[0])))
-    source_size = (source.shape[1], source.shape[0])
-    window = geometry.rescale(subject.window, subject.photo.size, source_size).round().astype(int)
-    x0, y0 = np.minimum(window[:2], np.subtract(source_size, 1))
-    shown = source[y0 : max(window[3], y0 + 1), x0 : max(window[2], x0 + 1)]
-    linear = linear * np.divide(subject.photo.size, source_size)
-    warp = np.column_stack((linear, offset + linear @ (x0 + 0.5, y0 + 0.5) - 0.5))
-    return cv2.warpAffine(shown, warp, size, borderValue=random_fill(rng))
+    shown, corner = _window_of(subject.photo, source, subject.window)
+    linear = linear * np.divide(subject.photo.size, source.shape[1::-1])
+    warp = np.column_stack((linear, offset + linear @ (corner + 0.5) - 0.5))
+    if scenery is None:
+        return cv2.warpAffine(shown, warp, size, borderValue=random_fill(rng))
+    return cv2.warpAffine(shown, warp, size, scenery.copy(), borderMode=cv2.BORDER_TRANSPARENT)

@@ -56,6 +56,9 @@ class Recipe(Checked):
     occlusion: float = setting(0.15, "mppose: share of crops with a patch painted over.", (0.0, 1.0))
     cut: float = setting(0.2, "mppose: share of crops in which the picture ends in mid-person.", (0.0, 1.0))
     bystander: float = setting(0.2, "mppose: share of crops with a piece of someone else in front.", (0.0, 1.0))
+    clutter: float = setting(
+        0.5, "mppose: share of crops with scenery, not a plain colour, in patches and beyond cuts.", (0.0, 1.0)
+    )
     empty: float = setting(0.05, "mppose: share of crops without a person, which teach it to say so.", (0.0, 0.5))
     mosaic: int = setting(512, "scout: side of a training image, rounded down to a multiple of 32.", (128, 1024))
     lying: float = setting(0.06, "scout: share of photos turned on their side.", (0.0, 1.0))

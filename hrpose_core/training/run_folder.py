@@ -20,6 +20,8 @@ _FORMAT_1_RECIPE = {
     **dict.fromkeys(("poor_light", "cut", "bystander", "lying"), 0.0),
 }
 """Settings that format 1 does not hold, at the values with which its runs go on as they began."""
+_LATER_RECIPE = {"echoes": 1, "clutter": 0.0}
+"""The same for settings that a checkpoint of any format may lack."""
 
 
 def read_checkpoint(folder: Path) -> dict[str, Any] | None:
@@ -34,7 +36,7 @@ def read_checkpoint(folder: Path) -> dict[str, Any] | None:
         raise InputError(f"{path} is damaged, or not a checkpoint of hrpose") from error
     if version > CHECKPOINT_FORMAT:
         raise InputError(f"{path} has format {version}, and needs a newer hrpose than this one")
-    identity.setdefault("echoes", 1)
+    state["identity"] = identity = _LATER_RECIPE | identity
     if version == 1:
         identity |= _FORMAT_1_RECIPE
         if identity["network"] == "mppose":

@@ -14,6 +14,7 @@ half_body: 0
 occlusion: 0
 cut: 0
 bystander: 0
+clutter: 0
 poor_light: 0
 empty: 0
 holdout: 0
