@@ -15,8 +15,9 @@ lint: $(READY_TO_TEST)
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 
+# Three processes keep two cores busy, since the tests of nodes spend time waiting.
 test: lint
-	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 3 --dist worksteal
 
 venv: $(READY)
 
