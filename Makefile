@@ -5,7 +5,7 @@ INSTALL := $(PIP) install --quiet --constraint .venv/held.txt
 READY := .venv/ready
 READY_TO_TEST := .venv/ready-to-test
 
-.PHONY: demo lint test venv
+.PHONY: demo lint pytest test venv
 
 demo: $(READY)
 	$(BIN)/python demo/demo.py $(SETTINGS)
@@ -15,8 +15,10 @@ lint: $(READY_TO_TEST)
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 
+test: lint pytest
+
 # Three processes keep two cores busy, since the tests of nodes spend time waiting.
-test: lint
+pytest: $(READY_TO_TEST)
 	$(WITH_INTERFACES) OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest --numprocesses 3 --dist worksteal
 
 venv: $(READY)
@@ -33,7 +35,7 @@ PLATFORM_REQUIREMENTS := requirements-without-ros.txt
 # The optional message packages have no wheels, so the tests compile their own.
 INTERFACES := $(CURDIR)/.venv/interfaces
 WITH_INTERFACES := PYTHONPATH="$(INTERFACES)/python" LD_LIBRARY_PATH="$(INTERFACES)/lib"
-test: .venv/interfaces/ready
+pytest: .venv/interfaces/ready
 endif
 
 $(READY): setup.py $(PLATFORM_REQUIREMENTS) requirements.txt requirements-train.txt
@@ -49,7 +51,9 @@ $(READY_TO_TEST): $(READY) requirements-test.txt
 	$(BIN)/python -c "import onnxruntime" 2> /dev/null || $(INSTALL) onnxruntime
 	touch $@
 
-.venv/interfaces/ready: $(READY_TO_TEST) $(addprefix test/interfaces/,build.py definitions.yaml requirements.txt)
-	$(INSTALL) -r test/interfaces/requirements.txt
-	$(BIN)/python test/interfaces/build.py $(@D)
+# The compiler's tools have an environment of their own, so that this can run while pip unpacks torch.
+.venv/interfaces/ready: $(addprefix test/interfaces/,build.py definitions.yaml requirements.txt)
+	$(PYTHON) -m venv $(@D)/tools
+	$(@D)/tools/bin/python -m pip install --quiet -r test/interfaces/requirements.txt
+	$(@D)/tools/bin/python test/interfaces/build.py $(@D)
 	touch $@
