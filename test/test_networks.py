@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -16,7 +17,7 @@ from hrpose_core.networks.cost import count_multiply_adds, count_parameters
 from hrpose_core.networks.graphs import inference_graph
 from hrpose_core.networks.layers import normalise
 from hrpose_core.networks.mppose import CEAM, MPPose, centres
-from hrpose_core.networks.quantisation import round_keeping_sums
+from hrpose_core.networks.quantisation import measure_ranges, quantise, round_keeping_sums
 from hrpose_core.networks.scout import edge_distances
 from hrpose_core.settings import Settings
 from hrpose_core.training.recipe import Recipe
@@ -153,6 +154,40 @@ def test_rounded_kernels_keep_their_sums(side):
     assert torch.equal(rounded, rounded.round())
     assert (rounded - kernels).abs().max() < 1
     assert (rounded - kernels).sum((2, 3)).abs().max() <= 0.5001
+
+
+def int8_error(layers, ranges, inputs):
+    return quantise(copy.deepcopy(layers), ranges)(inputs) - layers(inputs)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("groups", [1, 4, 16])
+def test_a_loud_channel_does_not_drown_the_others_in_int8(groups):
+    torch.manual_seed(0)
+    layers, inputs = torch.nn.Sequential(torch.nn.Conv2d(16, 16, 3, groups=groups)), torch.randn(8, 16, 12, 12)
+    inputs[:, 0] *= 40
+    layers[0].weight[: 16 // groups, 0] /= 40
+    by_channel = int8_error(layers, measure_ranges(layers, inputs.split(4)), inputs)
+    as_one = int8_error(layers, {"0": torch.stack(inputs.aminmax())}, inputs)
+    assert by_channel.std() < as_one.std() / 4
+
+
+@torch.no_grad()
+def test_rounded_kernels_do_not_shift_the_mean_output():
+    torch.manual_seed(0)
+    layers, inputs = torch.nn.Sequential(torch.nn.Conv2d(64, 16, 1)), 10 + torch.randn(8, 64, 32, 32)
+    error = int8_error(layers, measure_ranges(layers, inputs.split(4)), inputs)
+    assert error.mean((0, 2, 3)).abs().max() < 0.002
+
+
+@torch.no_grad()
+def test_channels_that_were_silent_in_calibration_still_pass_in_int8():
+    torch.manual_seed(0)
+    layers, inputs = torch.nn.Sequential(torch.nn.Conv2d(4, 4, 1)), torch.rand(4, 4, 8, 8)
+    layers[0].weight[:, 1] = 0
+    ranges = measure_ranges(layers, [inputs * torch.tensor((0, 1, 1, 1))[:, None, None]])
+    inputs[:, 0] *= 0.05
+    assert int8_error(layers, ranges, inputs).abs().max() < 0.02
 
 
 @torch.no_grad()

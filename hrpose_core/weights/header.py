@@ -12,8 +12,11 @@ from safetensors import SafetensorError, safe_open
 from hrpose_core.errors import WeightsError, first_line
 from hrpose_core.networks.architectures import Architecture
 
-FORMAT_VERSION = 2
-"""Format 1 lacks `backbone` and `least_height`, whose defaults describe its networks."""
+FORMAT_VERSION = 3
+"""Format 2 has int8 ranges by convolution, not by channel.
+
+Format 1 also lacks `backbone` and `least_height`, whose defaults describe its networks.
+"""
 A = TypeVar("A", bound=Architecture)
 
 
