@@ -73,7 +73,9 @@ def oks_nms_indices(poses: Poses) -> list[int]:
     """Non-maximum suppression by OKS, in the order given: the indices of the poses that repeat no earlier one."""
     weights = poses.joints[..., 2] / poses.joints[..., 2].sum(1, keepdims=True).clip(1e-9)
     areas = np.maximum(geometry.areas(poses.boxes), 0.05 * statures(poses) ** 2)  # side-on, a box is very thin
-    similarity = keypoint_similarity(poses.xy[:, None], poses.xy, np.minimum(areas[:, None], areas))
+    # Two readings of one person may disagree on which side is the left.
+    either_side = np.stack((poses.xy, poses.xy[:, COCO.mirror]))[:, None]
+    similarity = keypoint_similarity(poses.xy[:, None], either_side, np.minimum(areas[:, None], areas)).max(0)
     explained = (similarity * weights[:, None]).sum(2) > NMS_OKS
     kept: list[int] = []
     for index in range(len(poses)):
