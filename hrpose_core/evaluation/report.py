@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -35,12 +37,16 @@ def markdown(scores: list[Score]) -> str:
 
 def _plot(scores: list[Score]) -> Figure:
     canvases = list(dict.fromkeys(score.canvas for score in scores))
+    # A configuration looks the same in every panel. There are ten colours, so the marker changes after ten.
+    looks: list[dict[str, Any]] = [{"marker": marker, "color": f"C{n}"} for marker in "os^Dv" for n in range(10)]
+    look_of = dict(zip(dict.fromkeys(score.configuration for score in scores), itertools.cycle(looks)))
     figure = Figure((5.5 * len(canvases), 4.2), layout="constrained")
     for axes, canvas in zip(figure.subplots(1, len(canvases), squeeze=False)[0], canvases, strict=True):
         for score in scores:
             if score.canvas == canvas:
                 measure, value = next(iter(score.figures.items()))
-                axes.scatter(score.milliseconds, value or 0, label=plain_label(score.configuration))
+                name = score.configuration
+                axes.scatter(score.milliseconds, value or 0, label=plain_label(name), **look_of[name])
         axes.set(title=canvas, xlabel="milliseconds", ylabel=measure, xlim=(0, 1.1 * axes.get_xlim()[1]))
         axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
         axes.grid(alpha=0.3)
